@@ -1,0 +1,40 @@
+"""Find and count fish in underwater video, stills and imaging sonar."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fincount.core.errors import FincountError, InputError
+from fincount.core.version import __version__
+
+if TYPE_CHECKING:
+    from fincount.evaluation.evaluate import evaluate
+    from fincount.labels.read import read_labels
+    from fincount.model.model import load_model
+    from fincount.pipeline.survey import survey
+    from fincount.training.train import train
+
+__all__ = [
+    "FincountError",
+    "InputError",
+    "__version__",
+    "evaluate",
+    "load_model",
+    "read_labels",
+    "survey",
+    "train",
+]
+
+# Imported on first use, so that `--help` is instant and only `train` needs torch.
+_HOMES = {
+    "evaluate": "evaluation.evaluate",
+    "load_model": "model.model",
+    "read_labels": "labels.read",
+    "survey": "pipeline.survey",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fincount' has no attribute {name!r}")
+    return getattr(import_module(f"fincount.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Types, errors and geometry that every layer shares. NumPy only."""

@@ -1,0 +1,69 @@
+"""What flows from a file to a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from fincount.core.arrays import Floats, Pixels
+from fincount.core.geometry import Placement
+
+Progress = Callable[[float, str], None]
+"""Called with the share of the work that is done and a few words on the current step."""
+
+
+def no_progress(done: float, step: str) -> None:
+    """The `Progress` of a caller who is not watching."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One frame of a source, upright and at working size."""
+
+    number: int
+    pixels: Pixels
+    placement: Placement
+    taken_at: datetime | None = None
+    area_m2: float | None = None
+    settings: tuple[float, ...] = ()
+
+    @property
+    def scene(self) -> object:
+        """Pictures can be compared pixel by pixel only when their scenes are equal."""
+        return self.pixels.shape, self.placement, self.settings
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Stands in for a frame that could not be read, so that it is never taken for empty."""
+
+    number: int
+    cause: str
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A picture with its temporal context. A lone still has none."""
+
+    picture: Picture
+    background: Pixels | None = None
+    previous: Picture | None = None
+    following: Picture | None = None
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a model sees in one frame. The counts are None from a model that only detects.
+
+    `count_low` and `count_high` bound a 90% interval. `points` has a row (x, y, score) for each
+    counted fish, in source coordinates. `density` covers the picture on a coarse grid; for a
+    model that only detects it is the heatmap.
+    """
+
+    p_fish: float
+    count: int | None
+    expected: float | None
+    count_low: int | None
+    count_high: int | None
+    uncertainty: float | None
+    points: Floats
+    density: Floats

@@ -1,0 +1,97 @@
+"""Measure a model against labels."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fincount.core.arrays import Floats
+from fincount.core.errors import InputError
+from fincount.core.system import usable_cores
+from fincount.core.types import Frame, Picture, Progress, no_progress
+from fincount.evaluation.observe import observe
+from fincount.evaluation.scores import GAME_LEVELS, score
+from fincount.labels.footage import clip_names
+from fincount.labels.labelset import LabelSet
+from fincount.labels.read import read_labels
+from fincount.model.calibration import Figures
+from fincount.model.maps import Maps
+from fincount.model.model import Model, load_model
+from fincount.stats import metrics
+
+_MATCH_WITHIN_CELLS = 2
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`metrics` is what `evaluate --json` prints; `frames` has each label and its prediction."""
+
+    metrics: dict[str, Any]
+    frames: pd.DataFrame
+
+
+def evaluate(
+    model: str | PathLike[str] | Model,
+    labels: str | PathLike[str] | LabelSet,
+    *,
+    split: str | None = None,
+    stills: bool = False,
+    progress: Progress = no_progress,
+) -> Evaluation:
+    """Score the frames of one `split`: by default the test rows, or all if none is marked so.
+
+    With `stills`, every frame is judged without its neighbours.
+    """
+    loaded = model if isinstance(model, Model) else load_model(model, threads=1)
+    label_set = labels if isinstance(labels, LabelSet) else read_labels(labels)
+    splits = label_set.frames["split"]
+    split = split or ("test" if (splits == "test").any() else "all")
+    chosen = (splits == split) | (split == "all")
+    if not chosen.any():
+        raise InputError(label_set.path, f"no rows are in the split {split!r}")
+    frames = predictions(loaded, label_set, chosen, stills=stills, progress=progress)
+    figures = score(frames, loaded.card.calibration.fish_threshold)
+    return Evaluation({"model": loaded.card.name, "split": split, **figures}, frames)
+
+
+def predictions(
+    model: Model, labels: LabelSet, chosen: pd.Series, *, stills: bool, progress: Progress
+) -> pd.DataFrame:
+    located = labels.frames["located"].to_numpy()
+
+    def judge(item: int, frame: Frame, maps: Maps) -> dict[str, Any]:
+        prediction = model.read(frame.picture, maps)
+        row = {name: getattr(prediction, name) for name in Figures._fields}
+        if located[item] and prediction.count is not None:
+            reach = _MATCH_WITHIN_CELLS * model.card.architecture.stride
+            row |= _placement_errors(labels.marks_of(item), prediction.points, frame.picture, reach)
+        return {"item": item, "number": frame.picture.number, **row}
+
+    rows = observe(
+        model, labels, chosen, judge, threads=usable_cores(), stills=stills, progress=progress
+    )
+    numbers = [*Figures._fields, "matched", *(f"game_{level}" for level in GAME_LEVELS)]
+    table = pd.DataFrame(rows, columns=["item", "number", *numbers])
+    truth = labels.frames.assign(clip=clip_names(labels.frames))
+    truth = truth.rename(columns={"count": "true_count"})
+    described = truth[["file", "frame", "site", "clip", "true_count", "present"]]
+    return table.astype(dict.fromkeys(numbers, float)).join(described, on="item")
+
+
+def _placement_errors(
+    truth: Floats, found: Floats, picture: Picture, reach: float
+) -> dict[str, float]:
+    """A point matches within half its fish's length, or `reach` working pixels if that is more."""
+    placement = picture.placement
+    truth_xy, found_xy = placement.to_working(truth[:, :2]), placement.to_working(found[:, :2])
+    lengths = np.abs(truth[:, 2:] / placement.scale_xy).max(axis=1)
+    size_wh = picture.pixels.shape[1::-1]
+    return {
+        "matched": metrics.matched_points(truth_xy, np.fmax(lengths / 2, reach), found_xy),
+        **{
+            f"game_{level}": metrics.game(truth_xy / size_wh, found_xy / size_wh, level)
+            for level in GAME_LEVELS
+        },
+    }

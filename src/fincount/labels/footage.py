@@ -1,0 +1,98 @@
+"""The frames that labels point to, read with the same context as a survey gives them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fincount.core.errors import InputError
+from fincount.core.geometry import View
+from fincount.core.types import Frame, Unread
+from fincount.labels.labelset import LabelSet
+from fincount.media.context import plan_windows, read_frames
+from fincount.media.files import kind_of, natural_order, open_source
+from fincount.media.source import DEFAULT_FPS, Source
+from fincount.media.stills import Stills
+
+_STILLS_PER_CLIP = 64
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One source and the rows of `LabelSet.frames` that are wanted from it."""
+
+    files: tuple[str, ...]
+    items: pd.DataFrame
+    stills: bool
+    sequence: bool = False
+
+    def frames(self, view: View, context: bool) -> Iterator[tuple[int, Frame]]:
+        """(item, frame) in time order. A labelled stretch gives each of its samples."""
+        paths = [Path(file) for file in self.files]
+        source = Stills(paths, self.sequence) if self.stills else open_source(paths[0])
+        wanted = self._stills_wanted() if self.stills else self._frames_wanted(source)
+        windows = plan_windows(source.timeline, DEFAULT_FPS, np.array(sorted(wanted)), context)
+        for frame in read_frames(source, windows, view):
+            if isinstance(frame, Unread):
+                if self.stills:
+                    raise InputError(paths[frame.number], frame.cause)
+                raise InputError(paths[0], f"frame {frame.number}: {frame.cause}")
+            yield wanted[frame.picture.number], frame
+
+    def _stills_wanted(self) -> dict[int, int]:
+        place = {file: number for number, file in enumerate(self.files)}
+        return {place[file]: item for item, file in self.items["file"].items()}
+
+    def _frames_wanted(self, source: Source) -> dict[int, int]:
+        path, length = Path(self.files[0]), len(source.timeline.times_s)
+        samples = source.timeline.sample(DEFAULT_FPS)
+        is_sonar = kind_of(path) == "sonar"
+        stretches, singles = {}, {}
+        for row in self.items.itertuples():
+            if row.located and row.present and row.in_metres != is_sonar:
+                units = "x_m and y_m" if is_sonar else "x and y in pixels"
+                raise InputError(path, f"positions on this file are given as {units}")
+            if row.frame >= length:
+                raise InputError(path, f"frame {row.frame:.0f} is labelled, but it has {length}")
+            if np.isnan(row.frame) and row.count > 0:
+                raise InputError(path, "a count or position on a recording needs a frame number")
+            if np.isnan(row.frame):
+                stretches |= dict.fromkeys(samples.tolist(), row.Index)
+            elif np.isnan(row.frame_end):
+                singles[int(row.frame)] = row.Index
+            else:
+                inside = samples[(samples >= row.frame) & (samples <= row.frame_end)]
+                stretches |= dict.fromkeys(inside.tolist() or [int(row.frame)], row.Index)
+        return stretches | singles
+
+
+def clips_of(labels: LabelSet, chosen: pd.Series) -> list[Clip]:
+    """The chosen frames by source. Context may use the pixels of any still in the same clip."""
+    frames = labels.frames
+    if missing := sorted(set(labels.missing_files) & set(frames.loc[chosen, "file"])):
+        raise InputError(labels.path, f"{len(missing)} files are missing, such as {missing[0]}")
+    kinds = {file: kind_of(Path(file)) for file in frames["file"].unique()}
+    is_still = frames["file"].map(kinds) == "still"
+    in_clip = is_still & (frames["clip"] != "")
+    clips = [
+        Clip((file,), items, stills=False)
+        for file, items in frames[chosen & ~is_still].groupby("file", sort=False)
+    ]
+    for _, members in frames[in_clip].groupby(["site", "clip"], sort=False):
+        if len(items := members[chosen[members.index]]):
+            files = tuple(sorted(members["file"].unique(), key=natural_order))
+            clips.append(Clip(files, items, stills=True, sequence=True))
+    lone = frames[chosen & is_still & ~in_clip]
+    for start in range(0, len(lone), _STILLS_PER_CLIP):
+        items = lone.iloc[start : start + _STILLS_PER_CLIP]
+        clips.append(Clip(tuple(items["file"].unique()), items, stills=True))
+    return clips
+
+
+def clip_names(frames: pd.DataFrame) -> pd.Series:
+    """The clip or recording of each labelled frame; empty for a lone still."""
+    timed = {file: kind_of(Path(file)) in ("video", "sonar") for file in frames["file"].unique()}
+    named = (frames["site"] + "/" + frames["clip"]).where(frames["clip"] != "")
+    return named.fillna(frames["file"].where(frames["file"].map(timed), ""))

@@ -1,0 +1,114 @@
+"""CSV files as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fincount.core.errors import InputError
+from fincount.core.system import replacing
+
+MAX_FILE_BYTES = 1 << 30
+_HEADER_WITHIN_LINES = 20
+# Spreadsheets run a cell that starts like this as a formula.
+_FORMULA_START = r"'*[=+\-@\t\r]"
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(path, f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(path, "it is not UTF-8 text; save it as UTF-8") from error
+    except OSError as error:
+        raise InputError(path, error) from error
+
+
+def column_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lstrip("#").lower())
+
+
+class Sheet:
+    """The text cells below the header that holds the column `key`, indexed by spreadsheet row."""
+
+    def __init__(self, path: Path, key: str) -> None:
+        self.path = path
+        text = read_text(path)
+        skipped, self._delimiter = _find_header(path, text, key)
+        try:
+            header, *rows = list(csv.reader(io.StringIO(text), delimiter=self._delimiter))[skipped:]
+        except csv.Error as error:
+            raise InputError(path, error) from error
+        self.titles = {column_name(cell): cell.strip() for cell in header if cell.strip()}
+        names = [column_name(cell) for cell in header]
+        if twice := [name for name in self.titles if names.count(name) > 1]:
+            raise InputError(path, f"there are two columns named {twice[0]!r}")
+        cells = pd.DataFrame(rows, index=np.arange(len(rows)) + skipped + 2, dtype="str")
+        cells = cells.reindex(columns=range(max(cells.shape[1], len(names)))).astype("str")
+        cells = cells.fillna("").apply(lambda column: column.str.strip())
+        self.require((cells.iloc[:, len(names) :] == "").all(axis=1), "more cells than the header")
+        cells = cells.iloc[:, : len(names)].set_axis(names, axis=1)[list(self.titles)]
+        repeats_header = cells[key].str.lower() == key
+        self.cells = cells[(cells != "").any(axis=1) & ~repeats_header]
+
+    def text(self, name: str) -> pd.Series:
+        if name not in self.cells:
+            return pd.Series("", self.cells.index, dtype="str")
+        return unescaped(self.cells[name])
+
+    def numbers(self, name: str, whole: bool = False) -> pd.Series:
+        """A column of numbers, NaN where it is empty."""
+        cells = self.text(name)
+        cells = cells.mask(cells.str.upper().isin(["NA", "N/A", "NAN", "NULL"]), "")
+        # 1,234 is a decimal only where commas do not already part the cells.
+        if self._delimiter == ",":
+            grouped = cells.str.fullmatch(r"[1-9]\d{0,2},\d{3}")
+        else:
+            grouped = cells.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}") & whole
+        self.require(~grouped, f"{name} may be thousands or a decimal; write it plainly", cells)
+        values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
+        self.require(np.isfinite(values) | (cells == ""), f"{name} is not a number", cells)
+        if whole:
+            natural = values.isna() | ((values % 1 == 0) & values.between(0, 2**31))
+            self.require(natural, f"{name} is not a whole number from 0 up", cells)
+        return values
+
+    def require(self, good: pd.Series, cause: str, cells: pd.Series | None = None) -> None:
+        if not good.all():
+            row = good.idxmin()
+            value = "" if cells is None else f" ({cells[row]!r})"
+            raise InputError(self.path, f"row {row}: {cause}{value}")
+
+
+def _find_header(path: Path, text: str, key: str) -> tuple[int, str]:
+    for delimiter in ",;\t|":
+        rows = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter)
+        for number, row in zip(range(_HEADER_WITHIN_LINES), rows, strict=False):
+            if key in map(column_name, row):
+                return number, delimiter
+    raise InputError(path, f"there is no header row with a {key!r} column")
+
+
+def escaped(table: pd.DataFrame) -> pd.DataFrame:
+    """Put a quote before text that a spreadsheet would run. `unescaped` takes it off again."""
+
+    def escape(cells: pd.Series) -> pd.Series:
+        cells = cells.astype("str")
+        risky = cells.str.match(_FORMULA_START) & ~cells.str.fullmatch(r"[+-]?\d*[.,]?\d+")
+        return cells.mask(risky, "'" + cells)
+
+    texts = table.select_dtypes(["object", "str"]).columns
+    return table.assign(**{name: escape(table[name]) for name in texts})
+
+
+def unescaped(cells: pd.Series) -> pd.Series:
+    return cells.mask(cells.str.match("'" + _FORMULA_START), cells.str.slice(1))
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    with replacing(path) as draft:
+        escaped(table).to_csv(draft, index=False, encoding="utf-8", lineterminator="\n")

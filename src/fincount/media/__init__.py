@@ -1,0 +1,1 @@
+"""Video, stills and sonar as timed frames with temporal context."""

@@ -1,0 +1,175 @@
+"""A video's packet index: which frames it holds, and what each needs in order to be decoded."""
+
+from array import array
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from fincount.core.arrays import Bools, Floats, Ints
+from fincount.core.errors import InputError
+from fincount.media.source import Timeline, are_gaps, typical_step
+
+# No playlists or other formats that name further files.
+_CONTAINERS = "mov,avi,flv,mpegts,matroska,mpeg,asf,mxf"
+_CLOCK_JUMP_S = 3600.0
+_CUT_SHORT_S = 0.5
+_REORDER_DEPTH = 16
+
+
+def open_container(path: Path) -> tuple[InputContainer, VideoStream]:
+    try:
+        container = av.open(
+            str(path.absolute()),
+            container_options={"format_whitelist": _CONTAINERS},
+            metadata_errors="replace",
+        )
+    except OSError as error:
+        raise InputError(path, error) from error
+    except av.FFmpegError as error:
+        cause = "not a video, or its header or index is damaged or missing"
+        raise InputError(path, cause if path.stat().st_size else "the file is empty") from error
+    stream = container.streams.best("video")
+    if not isinstance(stream, VideoStream) or stream.codec_context is None:
+        container.close()
+        raise InputError(path, "it has no video track that can be decoded")
+    return container, stream
+
+
+@dataclass(frozen=True)
+class Run:
+    """Packets `first` to `last`, which start at a keyframe and decode to give `frames`."""
+
+    first: int
+    last: int
+    frames: list[int]
+
+
+@dataclass(frozen=True)
+class PacketIndex:
+    """Arrays over the packets in file order. `shown_as` is -1 for a packet that is never shown."""
+
+    stamps: Ints
+    positions: Ints
+    sizes: Ints
+    keyframes: Bools
+    shown_as: Ints
+    knows_order: bool
+
+    def runs(self, frames: list[int]) -> list[Run]:
+        """The fewest packets that give the ascending `frames`."""
+        shown = np.flatnonzero(self.shown_as >= 0)
+        packets = shown[np.argsort(self.shown_as[shown])][frames]
+        keys = np.flatnonzero(self.keyframes)
+        # By display order: an open GOP's leading frames need the keyframe before their own.
+        key_frames = np.maximum.accumulate(self.shown_as[keys])
+        groups = np.maximum(np.searchsorted(key_frames, frames, "right") - 1, 0)
+        if not self.knows_order:
+            group_ends = np.append(keys[1:], len(self.stamps))[groups] - 1
+            packets = np.minimum(packets + _REORDER_DEPTH, group_ends)
+        runs: list[Run] = []
+        for frame, first, last in zip(frames, keys[groups].tolist(), packets.tolist(), strict=True):
+            if runs and first <= runs[-1].last:
+                runs[-1].frames.append(frame)
+                runs[-1] = Run(runs[-1].first, max(last, runs[-1].last), runs[-1].frames)
+            else:
+                runs.append(Run(first, last, [frame]))
+        return runs
+
+
+def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
+    container, stream = open_container(path)
+    with container:
+        is_mp4 = container.format.name.startswith("mov")
+        in_order = not stream.codec_context.has_b_frames
+        listed = is_mp4 and in_order and len(stream.index_entries) == stream.frames > 0
+        table, missing_s = (_listed(stream), 0.0) if listed else _demuxed(container, stream)
+        stamps, positions, sizes, keyframes, hidden = table.T
+        if not keyframes.any():
+            raise InputError(path, "it holds no frame that can be decoded")
+        nominal_step = 1 / float(stream.guessed_rate or 25)
+        times = _running_times(stamps * float(stream.time_base or 1), nominal_step)
+        first_key = keyframes.argmax()
+        visible = (hidden == 0) & (times >= times[first_key])
+        visible[:first_key] = False
+        if not visible.any():
+            raise InputError(path, "it holds no frame that is shown")
+        order = np.flatnonzero(visible)[np.argsort(times[visible], kind="stable")]
+        shown_as = np.full(len(stamps), -1)
+        shown_as[order] = np.arange(len(order))
+        # AVI stores no display times, so only the decoder can put its B-frames in order.
+        knows_order = in_order or container.format.name != "avi" or (np.diff(stamps) < 0).any()
+        started_at = _creation_time(container)
+
+    times = times[order] - times[order[0]]
+    steps = np.diff(times)
+    damage = []
+    if not is_mp4 and (gaps := np.flatnonzero(are_gaps(steps))).size:
+        damage.append(f"{steps[gaps].sum():.1f} s have no frames, first at {times[gaps[0]]:.1f} s")
+    duration_s = float(times[-1]) + (typical_step(steps) or nominal_step)
+    lost_s = min(missing_s, 24 * _CLOCK_JUMP_S) if missing_s > _CUT_SHORT_S else 0.0
+    if lost_s:
+        damage.append(f"the file is cut short: {lost_s:.1f} s are lost after {duration_s:.1f} s")
+    index = PacketIndex(stamps, positions, sizes, keyframes > 0, shown_as, bool(knows_order))
+    return index, Timeline(
+        times,
+        duration_s,
+        index.keyframes[order],
+        started_at=started_at,
+        lost_tail_s=lost_s,
+        damage=tuple(damage),
+    )
+
+
+def _listed(stream: VideoStream) -> Ints:
+    """An MP4's own index, which saves reading gigabytes from a slow disk."""
+    fields = array("q")
+    for entry in stream.index_entries:
+        fields.extend((entry.timestamp, entry.pos, entry.size, entry.is_keyframe, entry.is_discard))
+    return np.array(fields).reshape(-1, 5)
+
+
+def _demuxed(container: InputContainer, stream: VideoStream) -> tuple[Ints, float]:
+    """The packets that are really there, and the seconds by which they fall short of the header."""
+    fields = array("q")
+    stamp, end_s = 0, 0.0
+    try:
+        for packet in container.demux():
+            known = packet.dts if packet.pts is None else packet.pts
+            if known is not None and packet.time_base:
+                end_s = max(end_s, float((known + (packet.duration or 0)) * packet.time_base))
+            if packet.size and packet.stream_index == stream.index:
+                stamp = stamp + (packet.duration or 1) if known is None else known
+                position = -1 if packet.pos is None else packet.pos
+                fields.extend((stamp, position, packet.size, packet.is_keyframe, packet.is_discard))
+    except (av.FFmpegError, IndexError):
+        pass  # The rest is reported as lost, from the length in the header.
+    declared_s = (container.duration or 0) / av.time_base
+    if container.format.name == "avi":
+        # FFmpeg shortens a cut AVI's duration to fit, but leaves its frame count.
+        declared_s = stream.frames * float(stream.time_base or 0)
+    return np.array(fields).reshape(-1, 5), declared_s - end_s
+
+
+def _running_times(times_s: Floats, nominal_step_s: float) -> Floats:
+    """Close up restarts of the clock, as in joined camcorder files. B-frames step back less."""
+    steps = np.diff(times_s, prepend=times_s[0])
+    usual = typical_step(steps) or nominal_step_s
+    jumps = (steps < -max(1.0, 8 * usual)) | (steps > _CLOCK_JUMP_S)
+    shifted = times_s.copy()
+    for jump in np.flatnonzero(jumps):
+        shifted[jump:] += shifted[max(0, jump - _REORDER_DEPTH) : jump].max() - shifted[jump]
+        shifted[jump:] += nominal_step_s
+    return shifted
+
+
+def _creation_time(container: InputContainer) -> datetime | None:
+    """The recorder's clock. Cameras write local time and call it UTC, so the zone is dropped."""
+    try:
+        return datetime.fromisoformat(container.metadata["creation_time"]).replace(tzinfo=None)
+    except (KeyError, ValueError):
+        return None

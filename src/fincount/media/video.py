@@ -1,0 +1,159 @@
+"""Video files, decoded no further than the wanted frames need."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import chain, count
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.frame import VideoFrame
+from av.video.reformatter import VideoReformatter
+
+from fincount.core.errors import describe
+from fincount.core.geometry import MAX_PIXELS, View
+from fincount.core.types import Picture, Unread
+from fincount.media.packets import PacketIndex, Run, index_video, open_container
+from fincount.media.source import laid_out
+
+_SEEK_BEYOND_BYTES = 1 << 20
+_SEEK_MARGINS_S = (0, 2, 30)
+
+
+class Video:
+    random_access = False
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.index, self.timeline = index_video(path)
+
+    def read(self, frames: Sequence[int], view: View) -> Iterator[Picture | Unread]:
+        with closing(Packets(self.path, self.index)) as packets:
+            decoder = _Decoder(packets, view)
+            for run in self.index.runs(list(frames)):
+                yield from decoder.pictures(run)
+
+
+class Packets:
+    """A video's packets by their place in its index."""
+
+    def __init__(self, path: Path, index: PacketIndex) -> None:
+        self.index = index
+        self._container, self.stream = open_container(path)
+        self._path = path
+        self._restart(self._container)
+        self._next: int | None = 0
+
+    def close(self) -> None:
+        self._current.close()
+        self._container.close()
+
+    def between(self, first: int, last: int) -> Iterator[tuple[int, "av.Packet[av.VideoStream]"]]:
+        """Packets `first` to `last`, which start at a keyframe. Ends early at damage."""
+        try:
+            packet = self._reach(first)
+            for number in range(first, last + 1):
+                if number > first:
+                    packet = next(self._incoming, None)
+                if packet is None or packet.size != self.index.sizes[number]:
+                    self._next = None
+                    return
+                self._next = number + 1
+                yield number, packet
+        except av.FFmpegError:
+            self._next = None
+
+    def _restart(self, container: av.container.InputContainer) -> None:
+        self._current = container
+        stream = container.streams.video[self._container.streams.video.index(self.stream)]
+        self._incoming = (packet for packet in container.demux(stream) if packet.size)
+
+    def _reach(self, number: int) -> "av.Packet[av.VideoStream] | None":
+        index = self.index
+        ahead = self._next is not None and self._next <= number
+        if ahead and index.sizes[self._next : number].sum() < _SEEK_BEYOND_BYTES:
+            return self._scan(number)
+        # Some containers seek only roughly, and land past the keyframe.
+        for margin_s in _SEEK_MARGINS_S:
+            margin = round(margin_s / (self.stream.time_base or 1))
+            try:
+                self._container.seek(int(index.stamps[number]) - margin, stream=self.stream)
+            except av.FFmpegError:
+                continue
+            self._restart(self._container)
+            if (packet := self._scan(number)) is not None:
+                return packet
+        if index.positions[number] >= self._container.size:
+            return None
+        self._restart(open_container(self._path)[0])
+        return self._scan(number)
+
+    def _scan(self, number: int) -> "av.Packet[av.VideoStream] | None":
+        position, size = self.index.positions[number], self.index.sizes[number]
+        for packet in self._incoming:
+            here = -1 if packet.pos is None else packet.pos
+            if here == position and packet.size == size:
+                return packet
+            if here > position >= 0:
+                break
+        return None
+
+
+class _Decoder:
+    def __init__(self, packets: Packets, view: View) -> None:
+        self._packets, self._view = packets, view
+        self._scaler = VideoReformatter()
+        self._codec = packets.stream.codec_context
+        self._codec.thread_count = 1
+        # Without "explode", FFmpeg paints over damage, and the patch would be counted as empty.
+        self._codec.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
+        self._cause = ""
+
+    def pictures(self, run: Run) -> Iterator[Picture | Unread]:
+        waiting = deque(run.frames)
+        self._cause = "the file is cut short or damaged here"
+        for number, frame in self._decode(run):
+            while waiting and waiting[0] < number:
+                yield Unread(waiting.popleft(), self._cause)
+            if waiting and waiting[0] == number:
+                yield self._upright(waiting.popleft(), frame)
+        yield from (Unread(number, self._cause) for number in waiting)
+
+    def _decode(self, run: Run) -> Iterator[tuple[int, VideoFrame]]:
+        """The run's sound frames by number. Damage spoils the frames up to the next keyframe."""
+        index, wanted = self._packets.index, set(run.frames)
+        in_sequence = count(index.shown_as[run.first])
+        damaged_from = len(index.stamps)
+        drain = [(run.last, None)]
+        for number, packet in chain(self._packets.between(run.first, run.last), drain):
+            if packet is not None:
+                # The decoder hands this back on the frame, even if the file's own stamps repeat.
+                packet.pts = packet.dts = number
+                needed = index.shown_as[number] in wanted or not index.knows_order
+                self._codec.skip_frame = "DEFAULT" if needed else "NONREF"
+            try:
+                frames = self._codec.decode(packet)
+            except av.FFmpegError as error:
+                frames, damaged_from = [], min(damaged_from, number)
+                self._cause = f"the picture data is damaged ({describe(error).lower()})"
+            for frame in frames:
+                origin = frame.pts or 0
+                if frame.is_corrupt:
+                    damaged_from = min(damaged_from, origin)
+                shown = index.shown_as[origin] if index.knows_order else next(in_sequence)
+                if origin > damaged_from and index.keyframes[origin] and not frame.is_corrupt:
+                    damaged_from = len(index.stamps)
+                if origin < damaged_from:
+                    yield int(shown), frame
+        self._codec.flush_buffers()
+
+    def _upright(self, number: int, frame: VideoFrame) -> Picture:
+        width = round(frame.width * (self._packets.stream.sample_aspect_ratio or 1))
+        turns = round(frame.rotation / 90) % 4
+        layout = self._view.layout((frame.height, width) if turns % 2 else (width, frame.height))
+        width, height = layout.scaled_wh[::-1] if turns % 2 else layout.scaled_wh
+        scaled = self._scaler.reformat(
+            frame, width, height, "rgb24", interpolation="AREA", threads=1
+        )
+        return laid_out(number, np.rot90(scaled.to_ndarray(), turns), layout)

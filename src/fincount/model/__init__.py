@@ -1,0 +1,1 @@
+"""The model file, and the path from a frame to a prediction."""

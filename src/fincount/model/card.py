@@ -1,0 +1,50 @@
+"""A model's card: all there is to know about it besides its weights."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fincount.core.geometry import Sizing
+from fincount.model.calibration import Calibration
+
+FORMAT_VERSION = 1
+
+Head = Literal["pyramid", "tarling", "xfish-mp", "xfish-hm"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """`stride` is the size of one cell of the output maps, in working pixels."""
+
+    head: Head
+    backbone: str
+    stride: int
+
+    @property
+    def uses_context(self) -> bool:
+        return self.head == "pyramid"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How a model was made. `accuracy` was measured on the frames that calibrated it."""
+
+    recipe: str
+    seed: int
+    steps: int
+    data: tuple[str, ...]
+    held_out: str
+    credits: tuple[str, ...] = ()
+    started_from: str | None = None
+    simulated: bool = False
+    accuracy: dict[str, float | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    architecture: Architecture
+    sizing: Sizing
+    calibration: Calibration
+    provenance: Provenance
+    program_version: str
+    format_version: int = FORMAT_VERSION

@@ -1,0 +1,60 @@
+"""The `.fincount` file: a zip of card, ONNX graph and weights. Nothing in it is pickled."""
+
+import zipfile
+import zlib
+from pathlib import Path
+
+import msgspec
+
+from fincount.core.errors import InputError
+from fincount.core.system import replacing
+from fincount.model.card import FORMAT_VERSION, Card
+
+CARD, GRAPH, WEIGHTS = "card.json", "graph.onnx", "weights.safetensors"
+MAX_BYTES = {CARD: 1 << 20, GRAPH: 1 << 29, WEIGHTS: 1 << 29}
+BUNDLED = ("camera", "sonar")
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def locate(name_or_path: str | Path) -> Path:
+    if name_or_path in BUNDLED:
+        return Path(__file__).with_name("bundled") / f"{name_or_path}.fincount"
+    path = Path(name_or_path)
+    if not path.is_file():
+        raise InputError(path, f"no such model file; the bundled models are {' and '.join(BUNDLED)}")
+    return path
+
+
+def read_part(path: Path, part: str) -> bytes:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(part) as member:
+            size = archive.getinfo(part).file_size
+            if size > MAX_BYTES[part]:
+                raise InputError(path, f"its {part} is over the limit of {MAX_BYTES[part] >> 20} MiB")
+            return member.read(size + 1)
+    except OSError as error:
+        raise InputError(path, error) from error
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError) as error:
+        raise InputError(path, "not a fincount model, or a damaged one") from error
+
+
+def read_card(path: Path) -> Card:
+    text = read_part(path, CARD)
+    try:
+        version = msgspec.json.decode(text, type=_Versioned).format_version
+        if version > FORMAT_VERSION:
+            raise InputError(path, f"its format version {version} needs a newer fincount")
+        return msgspec.json.decode(text, type=Card)
+    except msgspec.DecodeError as error:
+        raise InputError(path, f"its card is damaged ({error})") from error
+
+
+def write_model(path: Path, card: Card, graph: bytes, weights: bytes) -> None:
+    parts = {CARD: msgspec.json.format(msgspec.json.encode(card)), GRAPH: graph, WEIGHTS: weights}
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, content in parts.items():
+            # No date, so that the same model is always the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), content)

@@ -1,0 +1,83 @@
+"""A loaded model: frames in, predictions out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+from os import PathLike
+from pathlib import Path
+from typing import overload
+
+import numpy as np
+
+from fincount.core.arrays import Floats, Pixels
+from fincount.core.errors import InputError
+from fincount.core.geometry import View
+from fincount.core.peaks import exactly
+from fincount.core.system import usable_cores
+from fincount.core.types import Frame, Picture, Prediction
+from fincount.media.stills import array_picture, read_still
+from fincount.model.card import Card
+from fincount.model.file import GRAPH, locate, read_card, read_part
+from fincount.model.inputs import stack_frame
+from fincount.model.maps import Backend, Maps, run_tiled
+from fincount.model.runtime import OnnxBackend
+
+Image = Pixels | str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Model:
+    card: Card
+    backend: Backend
+    batch_size: int = 1
+
+    @overload
+    def predict(self, image: Image) -> Prediction: ...
+    @overload
+    def predict(self, image: list[Image]) -> list[Prediction]: ...
+    def predict(self, image: Image | list[Image]) -> Prediction | list[Prediction]:
+        """Count the fish in a still, given as a path or as an RGB or grey array.
+
+        A list of stills, or an array of shape (stills, height, width, 3), gives a list.
+        """
+        if isinstance(image, list) or (isinstance(image, np.ndarray) and image.ndim == 4):
+            frames = (Frame(self._picture(each)) for each in image)
+            return [self.read(frame.picture, maps) for frame, maps in self.maps(frames)]
+        return self.predict([image])[0]
+
+    def maps(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Maps]]:
+        for _, alike in groupby(frames, lambda frame: frame.picture.pixels.shape[:2]):
+            while batch := list(islice(alike, self.batch_size)):
+                stacks = np.stack([stack_frame(frame) for frame in batch])
+                outputs = run_tiled(self.backend, stacks, self.card.architecture.stride)
+                yield from zip(batch, (Maps(*output) for output in outputs), strict=True)
+
+    def read(self, picture: Picture, maps: Maps) -> Prediction:
+        peaks = maps.peaks()
+        figures = self.card.calibration.figures(maps.evidence(peaks))
+        if figures.count is None:
+            return Prediction(*figures, np.empty((0, 3)), maps.centres)
+        points = self._in_source(exactly(figures.count, peaks, maps.density), picture)
+        return Prediction(*figures, points, maps.density)
+
+    def _in_source(self, points: Floats, picture: Picture) -> Floats:
+        # The last row and column of cells can reach past the picture.
+        inside = np.subtract(picture.pixels.shape[1::-1], 0.5)
+        working = np.minimum(points[:, :2] * self.card.architecture.stride, inside)
+        return np.column_stack([picture.placement.to_source(working), points[:, 2]])
+
+    def _picture(self, image: Image) -> Picture:
+        view = View(self.card.sizing)
+        if isinstance(image, str | PathLike):
+            return read_still(Path(image), view)
+        return array_picture(np.asarray(image), view)
+
+
+def load_model(model: str | PathLike[str] = "camera", threads: int | None = None) -> Model:
+    """A bundled model by name (`camera` or `sonar`), or a `.fincount` file, ready on the CPU."""
+    path = locate(model if isinstance(model, str) else Path(model))
+    card, graph = read_card(path), read_part(path, GRAPH)
+    try:
+        return Model(card, OnnxBackend(graph, threads or usable_cores()))
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise InputError(path, f"its network cannot be loaded ({error})") from error

@@ -1,0 +1,1 @@
+"""From input paths to a results folder, and from there to other tools."""

@@ -1,0 +1,1 @@
+"""Sonar recordings with known counts."""

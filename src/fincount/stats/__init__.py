@@ -1,0 +1,1 @@
+"""Error metrics, calibration, MaxN and events."""

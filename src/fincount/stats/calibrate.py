@@ -1,0 +1,92 @@
+"""Fit a model's calibration to frames that it was not trained on."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_expit
+
+from fincount.core.arrays import Bools, Floats
+from fincount.model.calibration import Calibration, Evidence, error_scale
+from fincount.stats.metrics import recall_threshold
+
+COVERAGE = 0.9
+MIN_FRAMES = 30
+_MIN_PER_CLASS = 10
+_BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
+
+
+def fit_counting(start: Calibration, evidence: Sequence[Evidence], counts: Floats) -> Calibration:
+    """Choose between density and peaks, or a blend. `start` stays unless another is clearly better."""
+    if len(counts) < MIN_FRAMES or not counts.any():
+        return start
+
+    def estimates(weight: float, threshold: float) -> Floats:
+        trial = replace(start, peak_weight=weight, peak_threshold=threshold, density_gain=1.0)
+        return np.array([trial.expected(each) for each in evidence])
+
+    def error(expected: Floats) -> float:
+        # The second term keeps the mean honest: the least absolute error alone would run low.
+        return float(np.abs(expected - counts).mean() + 0.5 * abs((expected - counts).mean()))
+
+    density = estimates(0.0, start.peak_threshold)
+    best, least = start, 0.97 * error(np.array([start.expected(each) for each in evidence]))
+    # Half the correction, since a few sites say little about the next.
+    gain = float(np.sqrt(np.clip(counts.sum() / max(density.sum(), 1e-6), 0.5, 2)))
+    for threshold in (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5):
+        peaks = estimates(1.0, threshold)
+        for weight in (0.0, 0.25, 0.5, 0.75):
+            if (trial := error(weight * peaks + (1 - weight) * gain * density)) < least:
+                least = trial
+                best = replace(start, peak_weight=weight, peak_threshold=threshold, density_gain=gain)
+    return best
+
+
+def fit_intervals(start: Calibration, evidence: Sequence[Evidence], counts: Floats) -> Calibration:
+    """Split conformal calibration, scaled by the learned uncertainty, by band of the estimate."""
+    if len(counts) < MIN_FRAMES:
+        wide = Calibration()
+        return replace(
+            start, band_edges=(), band_reach=wide.band_reach, largest_count=0.0, frames=len(counts)
+        )
+    expected = np.array([start.expected(each) for each in evidence])
+    scales = [error_scale(e, each.uncertainty) for e, each in zip(expected, evidence, strict=True)]
+    scores = np.abs(counts - expected) / scales
+    edges: list[float] = []
+    for edge in _BAND_EDGES:
+        in_band = (expected >= (edges[-1] if edges else 0)) & (expected < edge)
+        if min(in_band.sum(), (expected >= edge).sum()) >= MIN_FRAMES:
+            edges.append(edge)
+    bands = np.searchsorted(edges, expected, "right")
+    reach = tuple(_conformal_quantile(scores[bands == band]) for band in range(len(edges) + 1))
+    return replace(
+        start,
+        band_edges=tuple(edges),
+        band_reach=reach,
+        largest_count=float(counts.max()),
+        frames=len(counts),
+    )
+
+
+def fit_presence(start: Calibration, evidence: Sequence[Evidence], present: Bools) -> Calibration:
+    """Logistic regression on the strongest peak and the density's sum, and the event threshold."""
+    if min(present.sum(), (~present).sum()) < _MIN_PER_CLASS:
+        return start
+    features = np.array([(*each.presence_features(), 1.0) for each in evidence])
+    signs, prior = np.where(present, 1.0, -1.0), np.array(start.presence_weights)
+
+    def cost(weights: Floats) -> float:
+        return float(((weights - prior) ** 2).sum() - log_expit(signs * (features @ weights)).sum())
+
+    slopes = [(0.05, None) if weight else (0, 0) for weight in prior[:2]]
+    top, total, offset = minimize(cost, prior, bounds=[*slopes, (None, None)]).x.tolist()
+    fitted = replace(start, presence_weights=(top, total, offset))
+    fish = np.array([fitted.p_fish(each) for each in evidence])[present]
+    # Never above a half: at a new site, a threshold that suits easy frames would lose fish.
+    return replace(fitted, fish_threshold=float(np.clip(recall_threshold(fish), 0.05, 0.5)))
+
+
+def _conformal_quantile(scores: Floats) -> float:
+    return float(np.sort(scores)[math.ceil((len(scores) + 1) * COVERAGE) - 1])

@@ -1,0 +1,1 @@
+"""Networks, recipes and the training loop. The only layer that uses torch."""

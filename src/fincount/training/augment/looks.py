@@ -1,0 +1,117 @@
+"""The default recipes' augmentation: which changes each kind of footage gets, and how often."""
+
+import numpy as np
+
+from fincount.core.arrays import Floats
+from fincount.media.source import as_rgb
+from fincount.training.augment import camera, sonar
+from fincount.training.augment.scene import (
+    Rng,
+    Scene,
+    context_slots,
+    crop_matrix,
+    cut,
+    degrade,
+    log_uniform,
+    turning,
+    whole_matrix,
+)
+from fincount.training.augment.sprites import cut_sprites, paste_fish
+from fincount.training.data import TrainingData
+from fincount.training.recipes import Recipe
+from fincount.training.store import Example
+
+# augmentation: (least zoom, most zoom, stretch, degrees, share of samples without context)
+_GEOMETRY = {
+    "camera": (0.6, 1.4, 1.12, 8, 0.15),
+    "sonar": (0.55, 1.7, 1.15, 6, 0.35),
+    "plain": (0.88, 1.14, 1.04, 0, 0.15),
+}
+
+
+class Augmenter:
+    def __init__(self, recipe: Recipe, data: TrainingData, rng: Rng) -> None:
+        self._look, self._crop, self._pixels = recipe.augmentation, recipe.crop, data.pixels
+        self._sprites = []
+        if self._look == "camera":
+            crops = [example for example in data.external if example.present]
+            self._sprites = cut_sprites(data.pixels, data.labelled, crops, rng)
+        # Backgrounds with no fish resting in them.
+        self._backdrops = [
+            example
+            for example in data.labelled
+            if example.background and not example.present and len(example.image.shape) == 3
+        ]
+
+    def crop(self, example: Example, rng: Rng) -> Scene:
+        least, most, stretch, degrees, _ = _GEOMETRY[self._look]
+        linear = turning(rng, log_uniform(rng, least, most), stretch, degrees)
+        if self._look == "plain" and rng.random() < 0.5:
+            linear = -linear
+        matrix = crop_matrix(example, linear, self._crop, rng)
+        return self._scene(example, matrix, (self._crop, self._crop), rng, may_relabel=True)
+
+    def whole(self, example: Example, size_wh: tuple[int, int], rng: Rng) -> Scene:
+        matrix = whole_matrix(example, size_wh, rng)
+        return self._scene(example, matrix, size_wh, rng, may_relabel=False)
+
+    def _scene(
+        self, example: Example, matrix: Floats, size_wh: tuple[int, int], rng: Rng, may_relabel: bool
+    ) -> Scene:
+        in_motion = example.background or example.previous or example.following
+        # A camera still also plays a video in which nothing, or only the camera, moves.
+        chance = 1 - _GEOMETRY[self._look][4] if in_motion else 0.4 * (self._look == "camera")
+        slots = context_slots(example, rng) if rng.random() < chance else [example.image]
+        scene = cut(self._pixels, slots, example.fish, matrix, size_wh)
+        if self._look == "sonar":
+            _render(scene, rng, may_relabel)
+        else:
+            scene.strip = as_rgb(scene.strip)
+            if self._look == "camera":
+                self._move_to_another_site(scene, example, rng, may_relabel)
+            else:
+                scene.strip = (scene.strip * np.float32(rng.uniform(0.85, 1))).astype(np.uint8)
+        return scene
+
+    def _move_to_another_site(
+        self, scene: Scene, example: Example, rng: Rng, may_relabel: bool
+    ) -> None:
+        if scene.has_context and example.background and self._backdrops and rng.random() < 0.4:
+            other = self._backdrops[rng.integers(len(self._backdrops))]
+            cover = max(np.divide(scene.size_wh, other.image.shape[1::-1]))
+            linear = turning(rng, cover * rng.uniform(1, 1.7), 1, 0)
+            matrix = crop_matrix(other, linear, max(scene.size_wh), rng)
+            slots = [other.background or other.image]
+            backdrop = cut(self._pixels, slots, other.fish, matrix, scene.size_wh)
+            camera.swap_background(scene, backdrop.layers[0], rng)
+        if scene.has_context and rng.random() < 0.07:
+            camera.hold_still(scene, rng)
+        if may_relabel and self._sprites and rng.random() < 0.35:
+            paste_fish(scene, self._pixels, self._sprites, rng)
+        if scene.has_context and rng.random() < 0.15:
+            camera.sway(scene, rng)
+        if scene.has_context and rng.random() < (0.12 if example.background else 0.6):
+            camera.shake(scene, rng)
+        for change, chance in [
+            (camera.ripple_light, 0.2),
+            (camera.marine_snow, 0.15),
+            (camera.recolour, 0.85),
+            (camera.stamp, 0.05),
+        ]:
+            if rng.random() < chance:
+                change(scene, rng)
+        degrade(scene, rng)
+
+
+def _render(scene: Scene, rng: Rng, may_relabel: bool) -> None:
+    is_raw = scene.layers.ndim == 3
+    if is_raw and rng.random() < 0.45:
+        sonar.vary_gain(scene, rng)
+        return
+    if is_raw:
+        removed = may_relabel and rng.random() < 0.6
+        (sonar.remove_background if removed else sonar.stretch_contrast)(scene, rng)
+        sonar.apply_palette(scene, rng)
+    if rng.random() < 0.4:
+        sonar.annotate(scene, rng)
+    degrade(scene, rng)

@@ -1,0 +1,46 @@
+"""Loss functions. Those from Tarling et al. 2022 are summed over the batch, as published."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def count_loss(counts: Tensor, predicted: Tensor) -> Tensor:
+    """Tarling Eq. 2."""
+    return (counts - predicted).abs().sum()
+
+
+def aleatoric_loss(counts: Tensor, predicted: Tensor, log_variance: Tensor) -> Tensor:
+    """Tarling Eq. 4."""
+    return ((counts - predicted).abs() * (-log_variance).exp() + log_variance).sum()
+
+
+def ranking_loss(more: Tensor, fewer: Tensor) -> Tensor:
+    """Tarling Eq. 5, with no margin, on the spatial means of two batches of density maps."""
+    return F.relu(fewer.mean((1, 2)) - more.mean((1, 2))).sum()
+
+
+def balance_loss(counts: Tensor, predicted: Tensor, edges: tuple[float, ...]) -> Tensor:
+    """Tarling Eq. 9: errors weigh more the rarer their class of count is in the batch."""
+    classes = torch.bucketize(counts, counts.new_tensor(edges), right=True)
+    share = (classes[:, None] == classes).float().mean(1)
+    return -(share.log() * (counts - predicted).abs()).sum()
+
+
+def presence_loss(logits: Tensor, present: Tensor) -> Tensor:
+    """Konovalov section III-A: binary cross-entropy on each frame's highest logit."""
+    return F.binary_cross_entropy_with_logits(logits.flatten(1).amax(1), present)
+
+
+def poisson_loss(density: Tensor, target: Tensor) -> Tensor:
+    """The Poisson deviance of each frame. Unlike a squared error, it does not favour blank maps."""
+    deviance = density - target + torch.xlogy(target, target) - target * (density + 1e-8).log()
+    return deviance.sum((1, 2))
+
+
+def focal_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """CenterNet's loss for each frame: cells at 1 are centres, and those near them are excused."""
+    p = logits.sigmoid()
+    hit = (1 - p) ** 2 * F.logsigmoid(logits)
+    miss = (1 - target) ** 4 * p**2 * F.logsigmoid(-logits)
+    return -torch.where(target == 1, hit, miss).sum((1, 2))

@@ -1,0 +1,1 @@
+"""How each family of recipes draws a batch and scores it."""

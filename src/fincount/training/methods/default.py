@@ -1,0 +1,108 @@
+"""Our default. It learns from points and boxes, totals, fish / no-fish labels and raw footage."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from fincount.core.arrays import Floats
+from fincount.training import losses
+from fincount.training.augment.looks import Augmenter
+from fincount.training.augment.papers import ranked_pair
+from fincount.training.augment.scene import Rng
+from fincount.training.data import TrainingData
+from fincount.training.methods.base import Arrays, Method, Tensors, draw, floats
+from fincount.training.networks import Network
+from fincount.training.recipes import Recipe
+from fincount.training.store import Example
+from fincount.training.targets import target_maps
+
+_OUTSIDE_SHARE = 0.07
+_WHOLE_FRAME_COST = 2.5
+
+
+class DefaultMethod(Method):
+    """Frames with positions are learned from crops; the rest must be seen whole."""
+
+    def __init__(self, recipe: Recipe, data: TrainingData, rng: Rng) -> None:
+        super().__init__(recipe, data)
+        self._augmenter = Augmenter(recipe, data, rng)
+        located = np.array([example.located for example in data.labelled])
+        present = np.array([example.present for example in data.labelled])
+        self._outside = [example for example in data.external if not example.present]
+        weak_share = data.weights[~located].sum() / max(data.weights[present].sum(), 1e-9)
+        self._crops = round(recipe.schedule.batch * (1 - weak_share))
+        self._wholes = int(np.ceil(recipe.schedule.batch * weak_share / _WHOLE_FRAME_COST))
+        self._crop_odds = _odds(data.weights * located)
+        # Frames with fish somewhere teach nothing without empty ones to tell them from.
+        self._whole_odds = _odds(_odds(data.weights * ~located) + _odds(data.weights * ~present))
+        shapes = [e.image.shape[1::-1] for e in data.labelled if not e.located]
+        width, height = np.median(shapes or [(0, 0)], axis=0).astype(int).tolist()
+        self._whole_wh = (width, height)
+
+    def batch(self, rng: Rng) -> Arrays:
+        arrays: Arrays = {}
+        if self._crops:
+            scenes = [self._augmenter.crop(e, rng) for e in self._draw(self._crop_odds, self._crops, rng)]
+            stride = self.recipe.architecture.stride
+            arrays["crops"] = np.stack([scene.stack() for scene in scenes])
+            arrays["targets"] = np.stack([target_maps(s.fish, s.size_wh, stride) for s in scenes])
+        if self._wholes:
+            examples = self._draw(self._whole_odds, max(2, self._wholes), rng)
+            scenes = [self._augmenter.whole(e, self._whole_wh, rng) for e in examples]
+            arrays["wholes"] = np.stack([scene.stack() for scene in scenes])
+            arrays["counts"] = floats([example.count for example in examples])
+            arrays["present"] = floats([example.present for example in examples])
+        if self.recipe.ranking == "crops" and self.data.unlabelled:
+            examples = draw(self.data.unlabelled, max(1, self.recipe.schedule.batch // 8), rng)
+            pairs = [ranked_pair(self._augmenter.crop(e, rng).stack(), rng) for e in examples]
+            arrays["pairs"] = np.concatenate(np.stack(pairs, axis=1))
+        return arrays
+
+    def _draw(self, odds: Floats, count: int, rng: Rng) -> list[Example]:
+        outside = int(rng.binomial(count, _OUTSIDE_SHARE)) if self._outside else 0
+        own = [self.data.labelled[i] for i in rng.choice(len(odds), count - outside, p=odds)]
+        return own + (draw(self._outside, outside, rng) if outside else [])
+
+    def loss(self, network: Network, batch: Tensors) -> Tensor:
+        terms = []
+        if "crops" in batch:
+            # One pass for both, so that half-blank pairs do not skew the batch statistics alone.
+            stacks = torch.cat([batch[name] for name in ("crops", "pairs") if name in batch])
+            raw, ranked = network(stacks).tensor_split([len(batch["crops"])])
+            terms.append(_located_loss(raw, batch["targets"]))
+            if len(ranked):
+                more, fewer = F.softplus(ranked[:, 0]).chunk(2)
+                terms.append(0.1 * losses.ranking_loss(more, fewer) * more[0].numel() / len(more))
+        if "wholes" in batch:
+            raw, counts = network(batch["wholes"]), batch["counts"]
+            terms.append(losses.presence_loss(raw[:, 1], batch["present"]))
+            known = counts.isfinite()
+            terms.append((_total_loss(raw, counts.nan_to_num()) * known).mean())
+        return torch.stack(terms).sum()
+
+
+def _located_loss(raw: Tensor, targets: Tensor) -> Tensor:
+    density, centres, sizes = targets.unbind(1)
+    counts = density.sum((1, 2))
+    per_frame = (
+        0.5 * losses.poisson_loss(F.softplus(raw[:, 0]), density)
+        + losses.focal_loss(raw[:, 1], centres)
+        + 0.3 * ((raw[:, 3] - sizes).abs() * (sizes > 0)).sum((1, 2))
+    )
+    # Crowds weigh more than lone fish, but not so much more that they drown them.
+    weights = (1 + counts / 4).rsqrt()
+    located = (weights * per_frame).sum() / (weights * (counts + 0.5)).sum()
+    return located + 0.5 * _total_loss(raw, counts).mean()
+
+
+def _total_loss(raw: Tensor, counts: Tensor) -> Tensor:
+    """The count's error, and how well the uncertainty foretold it (Tarling Eq. 4)."""
+    error = (F.softplus(raw[:, 0]).sum((1, 2)) - counts).abs()
+    scale = (F.softplus(raw[:, 2]).sum((1, 2)) + 1e-3).sqrt()
+    # Detached, so that the network cannot excuse an error by doubting it.
+    return error / (counts + 1).sqrt() + 0.1 * ((error.detach() / scale).clamp(max=20) + scale.log())
+
+
+def _odds(weights: Floats) -> Floats:
+    return np.asarray(weights / (weights.sum() or 1))

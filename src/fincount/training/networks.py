@@ -1,0 +1,202 @@
+"""The networks. Each takes the uint8 stack of `model.inputs` and does its own normalising."""
+
+from collections.abc import Callable
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fincount.core.errors import FincountError
+from fincount.model.card import Architecture
+from fincount.model.inputs import CHANNELS
+
+_LUMA = (0.299, 0.587, 0.114)
+
+
+class Network(nn.Module):
+    """`forward` gives what the losses need; `maps` gives the four maps of `model.maps.Maps`."""
+
+    def maps(self, stack: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+class Standardise(nn.Module):
+    """The picture, and its differences from background and neighbours, at a standard contrast.
+
+    Taking out each channel's mean makes the result blind to colour casts and changes of light.
+    """
+
+    mix: Tensor
+    gain: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        mix = -torch.eye(CHANNELS)
+        mix[:3, :3] = mix[3:6, :3] = torch.eye(3)
+        mix[6:, :3] = torch.tensor(_LUMA)
+        self.register_buffer("mix", mix[:, :, None, None], persistent=False)
+        gain = torch.tensor([0.4] * 3 + [1.5] * 5)
+        self.register_buffer("gain", gain[:, None, None], persistent=False)
+
+    def forward(self, stack: Tensor) -> Tensor:
+        with torch.autocast(stack.device.type, enabled=False):
+            planes = F.conv2d(stack.float(), self.mix)
+            coarse = F.avg_pool2d(planes, 2, 4, ceil_mode=True)
+            mean = coarse.mean((2, 3), keepdim=True)
+            contrast = (coarse - mean)[:, :3].square().mean((1, 2, 3), keepdim=True).sqrt()
+            return torch.tanh((planes - mean) * (self.gain / (contrast + 10)))
+
+
+class Pyramid(Network):
+    """Our default: a mobile backbone, a light top-down neck, and four maps."""
+
+    def __init__(self, architecture: Architecture, pretrained: bool) -> None:
+        super().__init__()
+        self.standardise = Standardise()
+        self.backbone = _backbone(architecture.backbone, pretrained, features_only=True)
+        _widen_stem(self.backbone)
+        blocks = getattr(self.backbone, "blocks", None)
+        if blocks is not None and type(blocks[-1][0]).__name__ == "ConvBnAct":
+            # A MobileNet ends by widening to 960 channels, which only its classifier needs.
+            blocks[-1] = nn.Identity()
+        with torch.no_grad():
+            features = self.backbone.eval()(torch.zeros(1, CHANNELS, 64, 64))
+        widths = [f.shape[1] for f in features if 64 // f.shape[2] >= architecture.stride]
+        width = max(32, 6 * architecture.stride)
+        self.laterals = nn.ModuleList(_conv(channels, width) for channels in widths)
+        self.merges = nn.ModuleList(_separable(width) for _ in widths)
+        last = nn.Conv2d(width, 4, 1)
+        nn.init.zeros_(last.weight)
+        last.bias = nn.Parameter(torch.tensor([-6.0, -4.5, -7.0, 0.0]))
+        self.head = nn.Sequential(_separable(width), last)
+
+    def forward(self, stack: Tensor) -> Tensor:
+        features = self.backbone(self.standardise(stack))
+        merged = None
+        for feature, lateral, merge in zip(
+            features[::-1], self.laterals[::-1], self.merges[::-1], strict=False
+        ):
+            level = lateral(feature)
+            if merged is not None:
+                above = F.interpolate(merged, scale_factor=2.0)
+                level = level + above[:, :, : level.shape[2], : level.shape[3]]
+            merged = merge(level)
+        # Small errors in each cell add up in a count, so the last layer keeps full precision.
+        hidden = self.head[0](merged)
+        with torch.autocast(stack.device.type, enabled=False):
+            raw: Tensor = self.head[1](hidden.float())
+        return raw
+
+    def maps(self, stack: Tensor) -> Tensor:
+        density, centres, variance, sizes = self(stack).unbind(1)
+        activated = [F.softplus(density), centres.sigmoid(), F.softplus(variance), sizes.exp()]
+        return torch.stack(activated, 1)
+
+
+class Tarling(Network):
+    """Tarling et al. 2022: one 1x1 convolution gives a density map and a noise map."""
+
+    def __init__(self, architecture: Architecture, pretrained: bool) -> None:
+        super().__init__()
+        self.backbone = _backbone(architecture.backbone, pretrained, num_classes=0)
+        self.head = nn.Conv2d(self.backbone.num_features, 2, 1)
+        nn.init.xavier_uniform_(self.head.weight)
+        # Above zero, or a ReLU can die before it has learned anything.
+        self.head.bias = nn.Parameter(torch.full((2,), 0.01))
+
+    def forward(self, stack: Tensor) -> Tensor:
+        features = self.backbone.forward_features(stack[:, :3].float() / 255)
+        with torch.autocast(stack.device.type, enabled=False):
+            return F.relu(self.head(features.float()))
+
+    def maps(self, stack: Tensor) -> Tensor:
+        density, noise = self(stack).unbind(1)
+        ones = torch.ones_like(density)
+        # The noise map sums to the log of the expected error.
+        error = noise.sum((1, 2), keepdim=True).clamp(max=20).exp()
+        variance = ones * error**2 / ones.sum((1, 2), keepdim=True)
+        return torch.stack([density, 1 - (-density).exp(), variance, ones], 1)
+
+
+class XFish(Network):
+    """Konovalov et al. 2019. XFishMp pools and then classifies; XFishHmMp does it the other way."""
+
+    def __init__(self, architecture: Architecture, pretrained: bool) -> None:
+        super().__init__()
+        self.pool_first = architecture.head == "xfish-mp"
+        self.to_rgb = nn.Conv2d(1, 3, 1)
+        self.backbone = _backbone(architecture.backbone, pretrained, num_classes=0)
+        self.head = nn.Sequential(nn.Dropout(0.5), nn.Conv2d(self.backbone.num_features, 1, 1))
+
+    def forward(self, grey: Tensor) -> Tensor:
+        """Logits for pictures that already have their border; the highest is the frame's."""
+        grey = grey.float()
+        grey = grey - grey.amin((2, 3), keepdim=True)
+        grey = grey / grey.amax((2, 3), keepdim=True).clamp(min=1)
+        features = self.backbone.forward_features(self.to_rgb(grey))
+        logits: Tensor = self.head(features.amax((2, 3), True) if self.pool_first else features)
+        return logits.float()
+
+    def maps(self, stack: Tensor) -> Tensor:
+        height, width = stack.shape[2:]
+        down, across = xfish_border(height), xfish_border(width)
+        grey = (stack[:, :3].float() * torch.tensor(_LUMA, device=stack.device)[:, None, None]).sum(1)
+        heat = self(F.pad(grey[:, None], (across, across, down, down))).sigmoid()
+        if not self.pool_first:
+            # XFishHm, the heatmap, cut back to the picture.
+            heat = F.interpolate(heat, scale_factor=4.0)
+            heat = heat[:, :, down // 8 : (down + height) // 8, across // 8 : (across + width) // 8]
+        return torch.cat([heat * 0, heat, heat * 0, heat * 0], 1)
+
+
+def xfish_border(length: int) -> int:
+    """5% of a side, to the nearest cell."""
+    return (length + 80) // 160 * 8
+
+
+_HEADS: dict[str, Callable[[Architecture, bool], Network]] = {
+    "pyramid": Pyramid,
+    "tarling": Tarling,
+    "xfish-mp": XFish,
+    "xfish-hm": XFish,
+}
+
+
+def build_network(architecture: Architecture, pretrained: bool) -> Network:
+    return _HEADS[architecture.head](architecture, pretrained)
+
+
+def _backbone(name: str, pretrained: bool, **options: Any) -> Any:
+    """A timm model. The tag `.random` asks for one without pretrained weights."""
+    family, _, tag = name.partition(".")
+    if not timm.is_model(family):
+        raise FincountError(f"timm has no backbone named {name!r}")
+    if not pretrained or tag == "random":
+        return timm.create_model(family, **options)
+    try:
+        return timm.create_model(name, pretrained=True, **options)
+    except (OSError, RuntimeError) as error:
+        raise FincountError(
+            f"the pretrained weights of {name} could not be fetched ({error}); "
+            "choose another --backbone, or start --from a model"
+        ) from error
+
+
+def _widen_stem(backbone: nn.Module) -> None:
+    """Let the first convolution take the context too, through weaker copies of its filters."""
+    stem = next(module for module in backbone.modules() if isinstance(module, nn.Conv2d))
+    colour = 3 * stem.weight.detach()
+    grey = colour.sum(1, keepdim=True)
+    stem.weight = nn.Parameter(torch.cat([colour, 0.3 * colour, 0.1 * grey, 0.1 * grey], 1))
+    stem.in_channels = CHANNELS
+
+
+def _conv(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 1, bias=False), nn.BatchNorm2d(outputs))
+
+
+def _separable(width: int) -> nn.Module:
+    depthwise = nn.Conv2d(width, width, 3, padding=1, groups=width, bias=False)
+    return nn.Sequential(depthwise, _conv(width, width), nn.ReLU())

@@ -1,0 +1,133 @@
+"""Recipes: the values that set the one training loop to our default or to a paper's method."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from fincount.core.errors import FincountError
+from fincount.core.geometry import Sizing
+from fincount.model.card import Architecture
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`cosine` warms up and anneals; `drop` falls tenfold at two thirds; `plateau` halves whenever
+    validation stalls, and restarts. An epoch is `epoch_factor` times the training frames."""
+
+    shape: Literal["cosine", "constant", "drop", "plateau"]
+    learning_rate: float
+    epochs: int
+    batch: int
+    epoch_factor: float = 1.0
+    restarts: int = 0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`after` names the recipe whose trained weights this one starts from."""
+
+    name: str
+    architecture: Architecture
+    sizing: Sizing
+    schedule: Schedule
+    augmentation: Literal["none", "plain", "camera", "sonar", "tarling", "xfish"]
+    crop: int = 256
+    after: str | None = None
+    aleatoric: bool = False
+    balance: float = 0.0
+    balance_edges: tuple[float, ...] = (50, 150)
+    ranking: Literal["off", "crops", "presence"] = "off"
+    clahe: bool = False
+    needs_external: bool = False
+
+
+CAMERA = Recipe(
+    "camera",
+    Architecture("pyramid", "mobilenetv3_large_100.ra_in1k", stride=8),
+    Sizing(min_pixels=448 * 336, max_pixels=576 * 324),
+    Schedule("cosine", 1.5e-3, epochs=400, batch=32),
+    "camera",
+)
+DENSE = replace(
+    CAMERA,
+    name="dense",
+    architecture=replace(CAMERA.architecture, stride=4),
+    schedule=replace(CAMERA.schedule, epochs=2000, batch=16),
+    augmentation="plain",
+)
+SONAR = Recipe(
+    "sonar",
+    Architecture("pyramid", "mobilenetv4_conv_small.e2400_r224_in1k", stride=4),
+    Sizing(min_pixels=320 * 576, max_pixels=1_000_000),
+    CAMERA.schedule,
+    "sonar",
+)
+
+_UNI_TASK = Recipe(
+    "tarling-i",
+    Architecture("tarling", "resnet50.a1_in1k", stride=32),
+    Sizing(exact_wh=(320, 576)),
+    Schedule("drop", 1e-4, epochs=300, batch=10),
+    "none",
+)
+_AUGMENTED = replace(
+    _UNI_TASK,
+    schedule=Schedule("constant", 1e-4, epochs=200, batch=10, epoch_factor=5672 / 350),
+    augmentation="tarling",
+)
+_MULTI_TASK = replace(_AUGMENTED, ranking="crops")
+TARLING = (
+    _UNI_TASK,
+    replace(_UNI_TASK, name="tarling-ii", balance=0.1),
+    replace(_UNI_TASK, name="tarling-iii", aleatoric=True),
+    replace(_UNI_TASK, name="tarling-iv", balance=0.1, aleatoric=True),
+    replace(_AUGMENTED, name="tarling-v", after="tarling-i"),
+    replace(_MULTI_TASK, name="tarling-vi", after="tarling-i"),
+    replace(_MULTI_TASK, name="tarling-vii", after="tarling-ii", balance=0.1),
+    replace(_MULTI_TASK, name="tarling-viii", after="tarling-iii", aleatoric=True),
+    replace(_MULTI_TASK, name="tarling-ix", after="tarling-iii", aleatoric=True, balance=0.1),
+)
+TARLING_DEEPFISH = replace(
+    _UNI_TASK,
+    name="tarling-deepfish",
+    sizing=Sizing(exact_wh=(576, 320)),
+    augmentation="tarling",
+    aleatoric=True,
+    ranking="presence",
+)
+
+
+def _xfish(head: Literal["xfish-mp", "xfish-hm"], clahe: bool, external: bool) -> Recipe:
+    rate = 1e-5 if head == "xfish-mp" else 1e-4
+    base = Recipe(
+        head + ("-clahe" if clahe else ""),
+        Architecture(head, "legacy_xception.tf_in1k", stride=8),
+        # The network adds the paper's 5% border, which makes this 512 by 512.
+        Sizing(exact_wh=(464, 464)),
+        Schedule("plateau", rate, epochs=1000, batch=4, restarts=2),
+        "xfish",
+        clahe=clahe,
+    )
+    if not external:
+        return base
+    tuning = replace(base.schedule, learning_rate=rate / 10, epoch_factor=2, restarts=0)
+    return replace(
+        base, name=f"{base.name}-external", after=base.name, schedule=tuning, needs_external=True
+    )
+
+
+XFISH = tuple(
+    _xfish(head, clahe, external)
+    for head in ("xfish-mp", "xfish-hm")
+    for clahe in (True, False)
+    for external in (False, True)
+)
+RECIPES = {r.name: r for r in (CAMERA, DENSE, SONAR, *TARLING, TARLING_DEEPFISH, *XFISH)}
+_BEST_OF_PAPER = {"tarling": "tarling-viii", "xfish": "xfish-hm-external"}
+
+
+def recipe_named(name: str) -> Recipe:
+    try:
+        return RECIPES[_BEST_OF_PAPER.get(name, name)]
+    except KeyError:
+        names = ", ".join(["default", *_BEST_OF_PAPER, *RECIPES])
+        raise FincountError(f"there is no recipe {name!r}; choose from {names}") from None

@@ -1,0 +1,53 @@
+"""Where a run stands, and the learning rate that follows from it."""
+
+import math
+from dataclasses import dataclass
+
+from fincount.training.recipes import Schedule
+
+_WARM_UP = 0.04
+_HALVE_AFTER_CHECKS = 10
+_RESTART_AFTER_CHECKS = 32
+
+
+@dataclass
+class Standing:
+    """`done` is the share of the schedule, in steps or in time, whichever is further on."""
+
+    step: int = 0
+    done: float = 0.0
+    least_error: float | None = None
+    stalled_checks: int = 0
+    halvings: int = 0
+    restarts: int = 0
+
+    def learning_rate(self, schedule: Schedule) -> float:
+        match schedule.shape:
+            case "cosine":
+                warmth = min(1.0, max(self.done / _WARM_UP, (self.step + 1) / 300))
+                factor = warmth * (0.01 + 0.495 * (1 + math.cos(math.pi * self.done)))
+            case "drop":
+                factor = 1.0 if self.done < 2 / 3 else 0.1
+            case "plateau":
+                factor = 0.9**self.restarts * 0.5**self.halvings
+            case "constant":
+                factor = 1.0
+        return schedule.learning_rate * factor
+
+    def record(self, error: float) -> bool:
+        """Note a validation error. True if it is the best so far."""
+        if self.least_error is None or error < self.least_error:
+            self.least_error, self.stalled_checks = error, 0
+            return True
+        self.stalled_checks += 1
+        self.halvings += self.stalled_checks % _HALVE_AFTER_CHECKS == 0
+        return False
+
+    def restart_if_stalled(self, schedule: Schedule) -> bool:
+        """Konovalov section II-C. True if training should go back to its best weights."""
+        if schedule.shape != "plateau" or self.stalled_checks < _RESTART_AFTER_CHECKS:
+            return False
+        if self.restarts == schedule.restarts:
+            self.done = 1.0
+        self.restarts, self.halvings, self.stalled_checks = self.restarts + 1, 0, 0
+        return True

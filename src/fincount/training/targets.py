@@ -1,0 +1,31 @@
+"""The maps that the default network should draw for a set of fish."""
+
+import numpy as np
+
+from fincount.core.arrays import Floats
+
+
+def target_maps(fish: Floats, size_wh: tuple[int, int], stride: int) -> Floats:
+    """(3, rows, columns): density that sums to the count, centres, and log sizes at the centres."""
+    columns, rows = (-(-side // stride) for side in size_wh)
+    maps = np.zeros((3, rows, columns), np.float32)
+    if not len(fish):
+        return maps
+    centres, sizes = fish[:, :2] / stride, fish[:, 2:] / stride
+    # The centre of a large fish is less well defined.
+    spread = np.nan_to_num(sizes / 6, nan=stride / 6).clip(0.8, 3.5)
+
+    def bells(axis: int, cells: int, middle: Floats) -> Floats:
+        offsets = np.arange(cells) + 0.5 - middle[:, axis, None]
+        return np.asarray(np.exp(-0.5 * (offsets / spread[:, axis, None]) ** 2), np.float32)
+
+    across, down = bells(0, columns, centres), bells(1, rows, centres)
+    maps[0] = (down / down.sum(1, keepdims=True)).T @ (across / across.sum(1, keepdims=True))
+
+    cells = np.minimum(centres.astype(int), (columns - 1, rows - 1))
+    across, down = bells(0, columns, cells + 0.5), bells(1, rows, cells + 0.5)
+    for row, reach, vertical, horizontal in zip(cells[:, 1], 3 * spread[:, 1], down, across, strict=True):
+        near = slice(max(0, row - int(reach)), row + int(reach) + 1)
+        np.maximum(maps[1, near], vertical[near, None] * horizontal, out=maps[1, near])
+    maps[2, cells[:, 1], cells[:, 0]] = np.log(np.fmax(np.sqrt(sizes.prod(axis=1)), 1))
+    return maps
