@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from fincount.core.errors import InputError
 from fincount.core.system import usable_cores
 from fincount.core.types import Frame, Picture, Progress, no_progress
 from fincount.evaluation.observe import observe
+from fincount.evaluation.pictures import draw_frames, worst_of
 from fincount.evaluation.scores import GAME_LEVELS, score
 from fincount.labels.footage import clip_names
 from fincount.labels.labelset import LabelSet
@@ -38,11 +40,13 @@ def evaluate(
     *,
     split: str | None = None,
     stills: bool = False,
+    worst: str | PathLike[str] | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Score the frames of one `split`: by default the test rows, or all if none is marked so.
 
-    With `stills`, every frame is judged without its neighbours.
+    With `stills`, every frame is judged without its neighbours. `worst` is a folder for
+    pictures of the frames with the largest errors.
     """
     loaded = model if isinstance(model, Model) else load_model(model, threads=1)
     label_set = labels if isinstance(labels, LabelSet) else read_labels(labels)
@@ -52,6 +56,8 @@ def evaluate(
     if not chosen.any():
         raise InputError(label_set.path, f"no rows are in the split {split!r}")
     frames = predictions(loaded, label_set, chosen, stills=stills, progress=progress)
+    if worst is not None:
+        draw_frames(loaded, label_set, worst_of(frames), Path(worst), stills)
     figures = score(frames, loaded.card.calibration.fish_threshold)
     return Evaluation({"model": loaded.card.name, "split": split, **figures}, frames)
 

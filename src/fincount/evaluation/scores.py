@@ -77,7 +77,7 @@ def _clips(frames: pd.DataFrame, threshold: float) -> dict[str, Any]:
         if not clip["present"].any():
             times = np.arange(len(clip)) / DEFAULT_FPS
             above = clip["p_fish"].to_numpy() >= threshold
-            false_events.append(len(find_events(above, times, times)) > 0)
+            false_events.append(len(find_events(above, times)) > 0)
         elif clip[["true_count", "count"]].notna().all(axis=None):
             maxn = np.nanmax(running_median(clip["count"].to_numpy(float)))
             by_clip[name] = {"true_maxn": int(clip["true_count"].max()), "maxn": int(maxn)}

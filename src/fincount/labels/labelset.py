@@ -66,6 +66,8 @@ class LabelSet:
 
     def write(self, path: Path) -> None:
         """Save as a label CSV, with file names relative to it."""
+        if path.exists() and path.samefile(self.path):
+            raise InputError(path, "it is the file that the labels came from; choose another")
         frames = self.frames
         folder, stretch = path.absolute().parent, frames["frame_end"].notna()
         rows = frames.assign(

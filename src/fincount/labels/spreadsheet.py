@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fincount.core.cells import csv_encoding, escape_cell, unescape_cell
 from fincount.core.errors import InputError
 from fincount.core.system import replacing
 
 MAX_FILE_BYTES = 1 << 30
 _HEADER_WITHIN_LINES = 20
-# Spreadsheets run a cell that starts like this as a formula.
-_FORMULA_START = r"'*[=+\-@\t\r]"
 
 
 def read_text(path: Path) -> str:
@@ -38,7 +37,9 @@ class Sheet:
     def __init__(self, path: Path, key: str) -> None:
         self.path = path
         text = read_text(path)
-        skipped, self._delimiter = _find_header(path, text, key)
+        if not (found := find_header(text, key)):
+            raise InputError(path, f"there is no header row with a {key!r} column")
+        skipped, self._delimiter = found
         try:
             header, *rows = list(csv.reader(io.StringIO(text), delimiter=self._delimiter))[skipped:]
         except csv.Error as error:
@@ -58,11 +59,13 @@ class Sheet:
     def text(self, name: str) -> pd.Series:
         if name not in self.cells:
             return pd.Series("", self.cells.index, dtype="str")
-        return unescaped(self.cells[name])
+        return self.cells[name].map(unescape_cell).astype("str")
 
     def numbers(self, name: str, whole: bool = False) -> pd.Series:
         """A column of numbers, NaN where it is empty."""
-        cells = self.text(name)
+        if name not in self.cells:
+            return pd.Series(np.nan, self.cells.index)
+        cells = self.cells[name]
         cells = cells.mask(cells.str.upper().isin(["NA", "N/A", "NAN", "NULL"]), "")
         # 1,234 is a decimal only where commas do not already part the cells.
         if self._delimiter == ",":
@@ -84,31 +87,19 @@ class Sheet:
             raise InputError(self.path, f"row {row}: {cause}{value}")
 
 
-def _find_header(path: Path, text: str, key: str) -> tuple[int, str]:
+def find_header(text: str, key: str) -> tuple[int, str] | None:
+    """The number of rows above the header, and the delimiter."""
     for delimiter in ",;\t|":
         rows = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter)
         for number, row in zip(range(_HEADER_WITHIN_LINES), rows, strict=False):
             if key in map(column_name, row):
                 return number, delimiter
-    raise InputError(path, f"there is no header row with a {key!r} column")
-
-
-def escaped(table: pd.DataFrame) -> pd.DataFrame:
-    """Put a quote before text that a spreadsheet would run. `unescaped` takes it off again."""
-
-    def escape(cells: pd.Series) -> pd.Series:
-        cells = cells.astype("str")
-        risky = cells.str.match(_FORMULA_START) & ~cells.str.fullmatch(r"[+-]?\d*[.,]?\d+")
-        return cells.mask(risky, "'" + cells)
-
-    texts = table.select_dtypes(["object", "str"]).columns
-    return table.assign(**{name: escape(table[name]) for name in texts})
-
-
-def unescaped(cells: pd.Series) -> pd.Series:
-    return cells.mask(cells.str.match("'" + _FORMULA_START), cells.str.slice(1))
+    return None
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
+    texts = table.select_dtypes(["object", "str"]).columns
+    escaped = table.assign(**{n: table[n].map(escape_cell, na_action="ignore") for n in texts})
+    text = escaped.to_csv(index=False, lineterminator="\n")
     with replacing(path) as draft:
-        escaped(table).to_csv(draft, index=False, encoding="utf-8", lineterminator="\n")
+        draft.write_text(text, encoding=csv_encoding(text), newline="")

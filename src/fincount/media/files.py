@@ -37,6 +37,8 @@ natural_order = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
 def kind_of(path: Path) -> Kind | None:
     if kind := _KINDS.get(path.suffix.lower()):
         return kind
+    if not path.is_file():
+        return None
     try:
         with path.open("rb") as file:
             head = file.read(12)
@@ -48,7 +50,7 @@ def kind_of(path: Path) -> Kind | None:
 def open_source(path: Path) -> Source:
     """One file as a source. Readers are imported late: stills need no PyAV."""
     if not path.is_file():
-        raise InputError(path, "no such file")
+        raise InputError(path, "not an ordinary file" if path.exists() else "no such file")
     match kind_of(path):
         case "still":
             from fincount.media.stills import Stills

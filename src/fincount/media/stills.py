@@ -94,6 +94,8 @@ def still_size(path: Path) -> tuple[int, int]:
 
 
 def _open(path: Path) -> Image.Image:
+    if not path.is_file():
+        raise InputError(path, "not an ordinary file" if path.exists() else "no such file")
     try:
         image = Image.open(path, formats=FORMATS)
     except Image.DecompressionBombError as error:

@@ -29,3 +29,16 @@ def target_maps(fish: Floats, size_wh: tuple[int, int], stride: int) -> Floats:
         np.maximum(maps[1, near], vertical[near, None] * horizontal, out=maps[1, near])
     maps[2, cells[:, 1], cells[:, 0]] = np.log(np.fmax(np.sqrt(sizes.prod(axis=1)), 1))
     return maps
+
+
+def paper_density(xy: Floats, size_wh: tuple[int, int]) -> Floats:
+    """Tarling's true density map: a Gaussian of size 4 and sigma 1 at each fish.
+
+    Only its sum, the count, enters the paper's losses.
+    """
+    density = np.zeros(size_wh[::-1], np.float32)
+    bell = np.exp(-0.5 * (np.arange(4) - 1.5) ** 2)
+    kernel = np.outer(bell, bell) / bell.sum() ** 2
+    for left, top in np.clip(np.round(xy - 2).astype(int), 0, np.subtract(size_wh, 4)):
+        density[top : top + 4, left : left + 4] += kernel
+    return density

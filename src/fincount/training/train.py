@@ -26,6 +26,7 @@ from fincount.model.file import locate, read_card, write_model
 from fincount.model.model import Model, load_model
 from fincount.model.runtime import OnnxBackend
 from fincount.simulate.recordings import SIMULATED_PREFIX
+from fincount.stats.calibrate import MIN_FRAMES
 from fincount.training.checkpoint import Checkpoint
 from fincount.training.choose import resolve_recipe
 from fincount.training.cuda import BATCH_SIZE, TorchBackend, choose_device
@@ -54,6 +55,10 @@ class Trained:
     path: Path
     card: Card
     before: dict[str, float | None] | None
+
+    @property
+    def calibrated(self) -> bool:
+        return not self.card.calibration.counts or self.card.calibration.frames >= MIN_FRAMES
 
 
 def train(

@@ -58,6 +58,7 @@ _REORDERABLE_MODES = (1, 3, 6, 9)
 _CHANNEL_ORDER = np.argsort([10, 2, 14, 6, 8, 0, 12, 4, 11, 3, 15, 7, 9, 1, 13, 5])
 _YEAR_2200_US = 7_258_118_400 * 10**6
 _MAX_RANGE_M = 200
+_HEADERS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def record_type(fields: dict[str, tuple[int, str]], size: int) -> np.dtype[np.vo
     )
 
 
-def read_headers(path: Path) -> Headers:
+def read_headers(path: Path, ends_only: bool = False) -> Headers:
+    """With `ends_only`, just the first and last frame: a quick look at a large file."""
     try:
         with path.open("rb") as file:
             head = file.read(2 * ARIS_HEADER_BYTES)
@@ -108,9 +110,9 @@ def read_headers(path: Path) -> Headers:
     with np.errstate(all="ignore"):
         if head[3] == 5:
             first = np.frombuffer(head, record_type(ARIS_FIELDS, 1024), 1, ARIS_HEADER_BYTES)[0]
-            headers = _aris(path, file_header, first)
+            headers = _aris(path, file_header, first, ends_only)
         else:
-            headers = _didson(path, file_header, head[3])
+            headers = _didson(path, file_header, head[3], ends_only)
     if not headers.sound.any():
         raise InputError(path, "every frame header is damaged or in a mode that cannot be read")
     return headers
@@ -123,19 +125,23 @@ def reorder(samples: Pixels, beams: int) -> Pixels:
 
 
 def _frame_headers(
-    path: Path, fields: dict[str, tuple[int, str]], offset: int, stride: int
+    path: Path, fields: dict[str, tuple[int, str]], offset: int, stride: int, ends_only: bool
 ) -> tuple[dict[str, NDArray[Any]], int]:
     """The frame count in the file header is often wrong, so it comes from the file's size."""
     frames, spare = divmod(path.stat().st_size - offset, stride)
     if frames < 1:
         raise InputError(path, "it holds no complete frame")
-    records = np.memmap(path, record_type(fields, stride), "r", offset, (frames,))
-    packed = np.empty(frames, [(name, kind) for name, (_, kind) in fields.items()])
-    packed[:] = records
+    numbers = [0, frames - 1] if ends_only else range(frames)
+    packed = np.empty(len(numbers), [(name, kind) for name, (_, kind) in fields.items()])
+    # In pieces, since every page that a map touches counts as memory in use until it is closed.
+    piece = 1 if ends_only else _HEADERS_AT_ONCE
+    for at in range(0, len(numbers), piece):
+        into, start = packed[at : at + piece], offset + numbers[at] * stride
+        into[:] = np.memmap(path, record_type(fields, stride), "r", start, into.shape)
     return {name: packed[name] for name in fields}, spare
 
 
-def _aris(path: Path, file_header: np.void, first: np.void) -> Headers:
+def _aris(path: Path, file_header: np.void, first: np.void, ends_only: bool) -> Headers:
     beams, samples = int(_BEAMS_BY_PING_MODE[min(first["ping_mode"], 13)]), int(first["samples"])
     if not (beams and 128 <= samples <= 4096 and first["signature"] == ARIS_SIGNATURE):
         # The file header often repeats the frame size, which saves the rest of the recording.
@@ -144,7 +150,7 @@ def _aris(path: Path, file_header: np.void, first: np.void) -> Headers:
         if beams not in (48, 64, 96, 128) or not 128 <= samples <= 4096:
             raise InputError(path, f"the first frame header is damaged ({damage})")
     size = ARIS_HEADER_BYTES
-    frame, spare = _frame_headers(path, ARIS_FIELDS, size, size + beams * samples)
+    frame, spare = _frame_headers(path, ARIS_FIELDS, size, size + beams * samples, ends_only)
     speed, period, delay = frame["sound_speed"], frame["sample_period_us"], frame["start_delay_us"]
     timed = np.isfinite(speed) & (speed != 0) & (period > 0) & (delay > 0)
     metres_per_us = speed.astype(float) * 1e-6 / 2
@@ -179,12 +185,12 @@ def _aris(path: Path, file_header: np.void, first: np.void) -> Headers:
     )
 
 
-def _didson(path: Path, file_header: np.void, version: int) -> Headers:
+def _didson(path: Path, file_header: np.void, version: int, ends_only: bool) -> Headers:
     beams, samples, serial = (int(file_header[name]) for name in ("beams", "samples", "serial"))
     if beams not in (48, 96) or not 16 <= samples <= 4096:
         raise InputError(path, f"the file header is damaged ({beams} beams, {samples} samples)")
     size, frame_size = _DIDSON_HEADER_BYTES[version]
-    frame, spare = _frame_headers(path, _DIDSON_FIELDS, size, frame_size + beams * samples)
+    frame, spare = _frame_headers(path, _DIDSON_FIELDS, size, frame_size + beams * samples, ends_only)
     configuration = frame["configuration"] & 3
     if serial < 19:
         configuration[:] = 3 if serial == 15 else 1

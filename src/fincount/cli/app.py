@@ -1,0 +1,57 @@
+"""The `fincount` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from fincount.cli import demo, evaluate, labels, reproduce, simulate, survey, train
+from fincount.cli.console import say
+from fincount.core.errors import FincountError, describe
+from fincount.core.version import __version__
+
+_EXTRAS = dict.fromkeys(["torch", "timm", "onnx", "safetensors", "matplotlib"], "train")
+_EXTRAS["distributed"] = "cluster"
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (survey.survey, labels.labels, train.train, evaluate.evaluate, reproduce.reproduce, simulate.simulate, demo.demo):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"fincount {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find and count fish in underwater video, stills and imaging sonar."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="fincount")
+    except FincountError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {describe(error)}" if error.filename else describe(error))
+    except ModuleNotFoundError as error:
+        if not (extra := _EXTRAS.get(str(error.name).partition(".")[0])):
+            raise
+        _fail(f'this needs the {extra} extra; in the fincount folder, run: pip install ".[{extra}]"')
+
+
+def _fail(message: str) -> None:
+    say(f"Error: {message}", error=True)
+    sys.exit(2)

@@ -1,0 +1,48 @@
+"""Pictures of the frames that a model gets most wrong."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fincount.core.types import Frame
+from fincount.evaluation.observe import observe
+from fincount.labels.labelset import LabelSet
+from fincount.media.overlay import GREEN, WHITE, as_jpeg, draw_overlay, pack_heat
+from fincount.model.maps import Maps
+from fincount.model.model import Model
+
+WORST_FRAMES = 20
+
+
+def worst_of(frames: pd.DataFrame) -> pd.DataFrame:
+    miscount = (frames["expected"] - frames["true_count"]).abs()
+    error = miscount.fillna((frames["p_fish"] - frames["present"]).abs())
+    return frames.loc[error.nlargest(WORST_FRAMES).index]
+
+
+def draw_frames(
+    model: Model, labels: LabelSet, frames: pd.DataFrame, folder: Path, stills: bool = False
+) -> None:
+    """Rows of an evaluation as 01_name.jpg and so on. Labels are green, the model's points white."""
+    keys = zip(frames["item"], frames["number"], strict=True)
+    ranks = {key: rank for rank, key in enumerate(keys, 1)}
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def draw(item: int, frame: Frame, maps: Maps) -> None:
+        if rank := ranks.get((item, frame.picture.number)):
+            label, seen = labels.frames.loc[item], model.read(frame.picture, maps)
+            truth = "fish" if np.isnan(label["count"]) else f"{label['count']:.0f}"
+            guess = f"p {seen.p_fish:.2f}" if seen.expected is None else f"{seen.expected:.1f}"
+            heat = pack_heat(seen.density, 1.0 if seen.count is None else None)
+            drawn = draw_overlay(
+                frame.picture,
+                None if seen.count == 0 else heat,
+                {GREEN: labels.marks_of(item), WHITE: seen.points},
+                f"label {truth}, model {guess}",
+                longest_side=800,
+            )
+            (folder / f"{rank:02d}_{Path(label['file']).stem}.jpg").write_bytes(as_jpeg(drawn))
+
+    chosen = pd.Series(labels.frames.index.isin(frames["item"]))
+    list(observe(model, labels, chosen, draw, threads=1, stills=stills))

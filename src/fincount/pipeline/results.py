@@ -1,0 +1,143 @@
+"""A results folder, as it is read."""
+
+import csv
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from fincount.core.cells import unescape_cell
+from fincount.core.errors import InputError
+from fincount.core.geometry import Sizing, View
+from fincount.media.files import Kind
+from fincount.model.card import Card
+from fincount.pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+RUN, CACHE, PICTURES, REPORT = "run.json", "cache.sqlite", "pictures.sqlite", "report.html"
+_WHOLE_NUMBERS = "frame count count_low count_high frames maxn maxn_raw maxn_confirmed maxn_frame"
+_TEXTS = ("recording", "file", "message", "timestamp", "maxn_file")
+
+
+@dataclass(frozen=True)
+class ModelUsed:
+    name: str
+    sha256: str
+    card: Card
+
+
+@dataclass(frozen=True)
+class Run:
+    """`run.json`. File names in the tables are relative to `footage`. `models` is by kind of footage,
+    and `kinds` by recording."""
+
+    format_version: int
+    program_version: str
+    models: dict[Kind, ModelUsed]
+    settings: Settings
+    device: str
+    workers: int
+    inputs: list[str]
+    deployments: str | None
+    footage: str
+    footage_from_results: str | None
+    kinds: dict[str, Kind]
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def is_results_folder(folder: Path) -> bool:
+    return (folder / CACHE).is_file() or ((folder / RUN).is_file() and (folder / PICTURES).is_file())
+
+
+class Results:
+    """A survey's results. Each table is read, as a pandas DataFrame, when it is first used."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.report = folder, folder / REPORT
+        if not (folder / RUN).is_file():
+            raise InputError(folder, "it is not the results folder of a finished survey")
+        text = (folder / RUN).read_bytes()
+        try:
+            version = msgspec.json.decode(text, type=_Versioned).format_version
+            if version > FORMAT_VERSION:
+                raise InputError(folder, f"its format version {version} needs a newer fincount")
+            self.run = msgspec.json.decode(text, type=Run)
+        except msgspec.DecodeError as error:
+            raise InputError(folder / RUN, f"it is damaged ({error})") from error
+
+    @cached_property
+    def frames(self) -> "pd.DataFrame":
+        return self.table("frames")
+
+    @cached_property
+    def recordings(self) -> "pd.DataFrame":
+        return self.table("recordings")
+
+    @cached_property
+    def bins(self) -> "pd.DataFrame":
+        return self.table("bins")
+
+    @cached_property
+    def events(self) -> "pd.DataFrame":
+        return self.table("events")
+
+    @cached_property
+    def points(self) -> "pd.DataFrame":
+        return self.table("points")
+
+    def table(self, name: str, columns: list[str] | None = None) -> "pd.DataFrame":
+        import pandas as pd
+
+        path = self.folder / f"{name}.csv"
+        try:
+            table = pd.read_csv(
+                path,
+                usecols=columns,
+                dtype=dict.fromkeys(_TEXTS, "str"),
+                keep_default_na=False,
+                na_values=[""],
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(path, error) from error
+        for column in table.select_dtypes("str"):
+            quoted = [text for text in table[column].dropna().unique() if text.startswith("'")]
+            table[column] = table[column].replace({text: unescape_cell(text) for text in quoted})
+        return table.astype({name: "Int64" for name in _WHOLE_NUMBERS.split() if name in table})
+
+    def records(self, name: str) -> list[dict[str, str]]:
+        """A small table as text, without the time that importing pandas takes."""
+        with (self.folder / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
+            rows = [list(map(unescape_cell, row)) for row in csv.reader(file)]
+        return [dict(zip(rows[0], row, strict=False)) for row in rows[1:]]
+
+    @property
+    def footage(self) -> Path:
+        """Where the footage is now: beside the results if they were moved together."""
+        beside, original = self.run.footage_from_results, Path(self.run.footage)
+        first = next(iter(self.run.kinds))
+        if beside is not None and ((self.folder / beside / first).exists() or not original.exists()):
+            return (self.folder / beside).resolve()
+        return original
+
+    def model_of(self, recording: str) -> ModelUsed:
+        return self.run.models[self.run.kinds[recording]]
+
+    def view_of(self, recording: str, sizing: Sizing) -> View:
+        return self.run.settings.view(self.run.kinds[recording], sizing)
+
+    @contextmanager
+    def pictures(self) -> Iterator[sqlite3.Connection]:
+        address = (self.folder / PICTURES).absolute().as_uri() + "?mode=ro"
+        with closing(sqlite3.connect(address, uri=True)) as database:
+            yield database

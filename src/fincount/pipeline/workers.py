@@ -1,0 +1,99 @@
+"""Where jobs run: in worker processes of our own, or on an executor that the caller brings."""
+
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
+from queue import SimpleQueue
+from typing import Any, Protocol, TypeVar
+
+from loky import ProcessPoolExecutor
+
+from fincount.core.errors import FincountError
+
+T = TypeVar("T")
+
+# A worker is one thread of work. Libraries that start more would fight the other workers.
+_ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
+)
+# glibc would hand each frame's memory back to the system, and fault it in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 28)}
+
+
+class JobLost(FincountError):
+    """A job took its process down, or never came back."""
+
+
+class Workers(Protocol):
+    count: int
+
+    def run(self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
+        """Block until the job is done. Call it from several threads to use several workers."""
+
+    def close(self) -> None: ...
+
+
+class Processes:
+    """Each process has a pool to itself, so a decoder that crashes or hangs costs only its job."""
+
+    def __init__(self, count: int, warm_up: Callable[[], None]) -> None:
+        self.count = count
+        self._lock, self._closed = threading.Lock(), False
+        self._all: list[ProcessPoolExecutor] = []
+        self._idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
+        for _ in range(count):
+            pool = self._start()
+            pool.submit(warm_up)
+            self._idle.put(pool)
+
+    def run(self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
+        pool = self._idle.get()
+        try:
+            if self._closed:
+                raise CancelledError
+            result: T = pool.submit(job, *arguments).result(timeout_s)
+        except (BrokenExecutor, TimeoutError) as error:
+            pool.shutdown(kill_workers=True)
+            pool = self._start()
+            fate = "hung" if isinstance(error, TimeoutError) else "crashed"
+            raise JobLost(f"the process that was reading it {fate}") from error
+        finally:
+            self._idle.put(pool)
+        return result
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for pool in self._all:
+            pool.shutdown(kill_workers=True)
+
+    def _start(self) -> ProcessPoolExecutor:
+        with self._lock:
+            if self._closed:
+                raise CancelledError
+            # Ctrl-C is the main process's to handle. Workers that it leaves behind time out.
+            pool = ProcessPoolExecutor(
+                1,
+                timeout=60,
+                initializer=signal.signal,
+                initargs=(signal.SIGINT, signal.SIG_IGN),
+                env=_ONE_THREAD | _KEEP_MEMORY,
+            )
+            self._all.append(pool)
+        return pool
+
+
+class Borrowed:
+    """An executor that someone else runs, and that must see to lost workers itself."""
+
+    def __init__(self, executor: Executor, count: int) -> None:
+        self._executor, self.count, self._closed = executor, count, False
+
+    def run(self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
+        if self._closed:
+            raise CancelledError
+        return self._executor.submit(job, *arguments).result()
+
+    def close(self) -> None:
+        self._closed = True

@@ -1,0 +1,1 @@
+"""The papers' experiments, run on any data, with our default beside them."""

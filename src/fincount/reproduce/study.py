@@ -1,0 +1,140 @@
+"""A set of training runs that survives interruption, and that several processes can share."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+
+from fincount.core.errors import FincountError, InputError
+from fincount.core.system import replacing
+from fincount.core.types import Progress
+from fincount.evaluation.evaluate import evaluate
+from fincount.labels.labelset import LabelSet
+from fincount.labels.spreadsheet import write_csv
+from fincount.model.model import Model, load_model
+from fincount.training.cuda import choose_device, load_on_gpu
+from fincount.training.recipes import RECIPES
+from fincount.training.train import train
+
+DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Departures from the papers' settings. Backbone and size apply to the papers' recipes alone."""
+
+    minutes: float | None = None
+    steps: int | None = None
+    backbone: str | None = None
+    size: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row of a table. It is tested on the first of its label sets."""
+
+    name: str
+    recipe: str
+    labels: list[LabelSet]
+    start: Path | None = None
+    unlabelled: Path | None = None
+    external: Path | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    rows: list[Row]
+    scale: Scale
+    device: str
+
+    def run(self, names: list[str] | None, trials: int, progress: Progress) -> None:
+        by_name = {row.name: row for row in self.rows}
+        if unknown := set(names or ()) - by_name.keys():
+            raise FincountError(f"there is no row {min(unknown)}; choose from {', '.join(by_name)}")
+        self._hold_to_settings()
+        runs = [(by_name[name], trial) for trial in range(1, trials + 1) for name in names or by_name]
+        for done, (row, trial) in enumerate(runs):
+
+            def report(share: float, step: str, title: str, done: int) -> None:
+                progress((done + share) / len(runs), f"{title}: {step}")
+
+            self._run(row, trial, partial(report, title=f"{row.name}, trial {trial}", done=done))
+
+    def predictions(self) -> pd.DataFrame:
+        """The test frames of every finished run, with `row` and `trial`."""
+        tables = [
+            pd.read_csv(path).assign(row=name, trial=int(path.stem.rpartition("_")[2]))
+            for row in self.rows
+            for name in (row.name, f"{row.name}-stills")
+            for path in sorted(self.folder.glob(f"runs/{name}_*.csv"))
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def model(self, name: str, trial: int) -> Model:
+        path = self._model_path(name, trial)
+        on_gpu = choose_device(self.device).type == "cuda"
+        return load_on_gpu(path) if on_gpu else load_model(path, threads=1)
+
+    def _model_path(self, name: str, trial: int) -> Path:
+        return self.folder / "runs" / f"{name}_{trial}.fincount"
+
+    def _run(self, row: Row, trial: int, progress: Progress) -> None:
+        path = self._model_path(row.name, trial)
+        with FileLock(path.with_suffix(".lock")):
+            if path.with_suffix(".csv").exists():
+                return
+            if not path.exists():
+                self._train(row, trial, progress)
+            model = self.model(row.name, trial)
+            # The papers see one frame at a time, so the default is also judged that way.
+            for suffix in ("-stills", "")[not model.card.architecture.uses_context :]:
+                frames = evaluate(model, row.labels[0], split="test", stills=bool(suffix)).frames
+                frames["threshold"] = model.card.calibration.fish_threshold
+                frames["steps"] = model.card.provenance.steps
+                write_csv(frames, path.with_name(f"{row.name}{suffix}_{trial}.csv"))
+
+    def _train(self, row: Row, trial: int, progress: Progress) -> None:
+        start, scale = row.start, self.scale
+        if row.recipe == DEFAULT:
+            scale = replace(scale, backbone=_without_weights(scale.backbone), size=None)
+        elif earlier := RECIPES[row.recipe].after:
+            self._run(next(r for r in self.rows if r.name == earlier), trial, progress)
+            start = self._model_path(earlier, trial)
+        train(
+            row.labels,
+            self._model_path(row.name, trial),
+            start=start,
+            recipe=row.recipe,
+            seed=trial,
+            unlabelled=row.unlabelled,
+            external=row.external,
+            device=self.device,
+            progress=progress,
+            **asdict(scale),
+        )
+
+    def _hold_to_settings(self) -> None:
+        """Runs at different scales, or on different data, must not meet in one table."""
+        labels = self.rows[0].labels[0]
+        settings = json.dumps(
+            {"format_version": 1, **asdict(self.scale), "data": labels.summary()}, indent=2
+        )
+        (self.folder / "runs").mkdir(parents=True, exist_ok=True)
+        path = self.folder / "settings.json"
+        with self.locked():
+            if path.exists() and path.read_text(encoding="utf-8") != settings:
+                raise InputError(self.folder, "it holds runs with other data or settings")
+            with replacing(path) as draft:
+                draft.write_text(settings, encoding="utf-8")
+
+    def locked(self) -> FileLock:
+        return FileLock(self.folder / ".lock")
+
+
+def _without_weights(backbone: str | None) -> str | None:
+    """A study that must not download weights cannot download the default's either."""
+    return backbone if backbone and backbone.endswith(".random") else None
