@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fincount.evaluation.evaluate import evaluate
     from fincount.labels.read import read_labels
     from fincount.model.model import load_model
+    from fincount.pipeline.exports.export import export
     from fincount.pipeline.survey import survey
     from fincount.training.train import train
 
@@ -18,6 +19,7 @@ __all__ = [
     "InputError",
     "__version__",
     "evaluate",
+    "export",
     "load_model",
     "read_labels",
     "survey",
@@ -27,6 +29,7 @@ __all__ = [
 # Imported on first use, so that `--help` is instant and only `train` needs torch.
 _HOMES = {
     "evaluate": "evaluation.evaluate",
+    "export": "pipeline.exports.export",
     "load_model": "model.model",
     "read_labels": "labels.read",
     "survey": "pipeline.survey",

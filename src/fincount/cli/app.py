@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fincount.cli import demo, evaluate, labels, reproduce, simulate, survey, train
+from fincount.cli import demo, evaluate, export, labels, reproduce, review, simulate, survey, train
 from fincount.cli.console import say
 from fincount.core.errors import FincountError, describe
 from fincount.core.version import __version__
@@ -17,7 +17,7 @@ _EXTRAS["distributed"] = "cluster"
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (survey.survey, labels.labels, train.train, evaluate.evaluate, reproduce.reproduce, simulate.simulate, demo.demo):
+for command in (survey.survey, review.review, export.export, labels.labels, train.train, evaluate.evaluate, reproduce.reproduce, simulate.simulate, demo.demo):
     app.command()(command)
 
 

@@ -22,3 +22,9 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def relative_name(path: Path, folder: Path) -> str:
+    """How a file in `folder` should name `path`. Only another drive needs a full path."""
+    same_drive = path.absolute().drive == folder.absolute().drive
+    return Path(os.path.relpath(path, folder) if same_drive else path.absolute()).as_posix()

@@ -11,6 +11,7 @@ from fincount.core.errors import InputError
 from fincount.core.geometry import View
 from fincount.core.types import Frame, Unread
 from fincount.labels.labelset import LabelSet
+from fincount.labels.regions import within_region
 from fincount.media.context import plan_windows, read_frames
 from fincount.media.files import kind_of, natural_order, open_source
 from fincount.media.source import DEFAULT_FPS, Source
@@ -32,6 +33,7 @@ class Clip:
         """(item, frame) in time order. A labelled stretch gives each of its samples."""
         paths = [Path(file) for file in self.files]
         source = Stills(paths, self.sequence) if self.stills else open_source(paths[0])
+        view = within_region(view, self.items["region"].iloc[0], kind_of(paths[0]) == "sonar")
         wanted = self._stills_wanted() if self.stills else self._frames_wanted(source)
         windows = plan_windows(source.timeline, DEFAULT_FPS, np.array(sorted(wanted)), context)
         for frame in read_frames(source, windows, view):
@@ -78,16 +80,16 @@ def clips_of(labels: LabelSet, chosen: pd.Series) -> list[Clip]:
     in_clip = is_still & (frames["clip"] != "")
     clips = [
         Clip((file,), items, stills=False)
-        for file, items in frames[chosen & ~is_still].groupby("file", sort=False)
+        for (file, _), items in frames[chosen & ~is_still].groupby(["file", "region"], sort=False)
     ]
-    for _, members in frames[in_clip].groupby(["site", "clip"], sort=False):
+    for _, members in frames[in_clip].groupby(["site", "clip", "region"], sort=False):
         if len(items := members[chosen[members.index]]):
             files = tuple(sorted(members["file"].unique(), key=natural_order))
             clips.append(Clip(files, items, stills=True, sequence=True))
-    lone = frames[chosen & is_still & ~in_clip]
-    for start in range(0, len(lone), _STILLS_PER_CLIP):
-        items = lone.iloc[start : start + _STILLS_PER_CLIP]
-        clips.append(Clip(tuple(items["file"].unique()), items, stills=True))
+    for _, lone in frames[chosen & is_still & ~in_clip].groupby("region"):
+        for start in range(0, len(lone), _STILLS_PER_CLIP):
+            items = lone.iloc[start : start + _STILLS_PER_CLIP]
+            clips.append(Clip(tuple(items["file"].unique()), items, stills=True))
     return clips
 
 

@@ -1,6 +1,5 @@
 """The one form that labels take, whichever file they came from."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +9,13 @@ import pandas as pd
 
 from fincount.core.arrays import Floats
 from fincount.core.errors import InputError
+from fincount.core.system import relative_name
 from fincount.labels.spreadsheet import write_csv
 
-TEXT_COLUMNS = ["file", "kind", "taxon", "clip", "site", "split"]
+TEXT_COLUMNS = ["file", "kind", "taxon", "clip", "site", "split", "region"]
 NUMBER_COLUMNS = ["frame", "frame_end", "x", "y", "width", "height", "count", "present"]
 _MARK_COLUMNS = ["x", "y", "width", "height", "kind", "taxon"]
-_ITEM_KEY = ["file", "frame", "frame_end"]
+_ITEM_KEY = ["file", "frame", "frame_end", "region"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class LabelSet:
 
     `frames` has a row for each labelled frame or stretch: `file` (a full path), `frame` and
     `frame_end` (NaN if not given), `count` (NaN if unknown), `present`, `located` (every fish has
-    a mark), `in_metres`, `clip`, `site` and `split`. `marks` has a row for each fish or noise box:
+    a mark), `in_metres`, `clip`, `site`, `split` and `region`.
+    `marks` has a row for each fish or noise box:
     `item` (its row in `frames`), `x`, `y`, `width`, `height`, `kind` and `taxon`.
     """
 
@@ -71,7 +72,7 @@ class LabelSet:
         frames = self.frames
         folder, stretch = path.absolute().parent, frames["frame_end"].notna()
         rows = frames.assign(
-            file=[_relative(file, folder) for file in frames["file"]],
+            file=[relative_name(Path(file), folder) for file in frames["file"]],
             count=frames["count"].where(~frames["located"]),
             present=frames["present"].astype(float).where(frames["count"].isna() | stretch),
         ).join(self.marks.set_index("item"))
@@ -80,14 +81,9 @@ class LabelSet:
             rows[name] = rows[name].mask(rows["in_metres"])
         rows = rows.astype(dict.fromkeys(["frame", "frame_end", "count", "present"], "Int64"))
         order = "file frame frame_end x y width height x_m y_m width_m height_m kind count present"
-        rows = rows[[*order.split(), "taxon", "clip", "site", "split"]].replace("", None)
+        rows = rows[[*order.split(), "taxon", "clip", "site", "split", "region"]].replace("", None)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_csv(rows.dropna(axis=1, how="all").round(4), path)
-
-
-def _relative(file: str, folder: Path) -> str:
-    same_drive = Path(file).drive == folder.drive
-    return Path(os.path.relpath(file, folder) if same_drive else file).as_posix()
 
 
 def from_rows(path: Path, rows: pd.DataFrame, problems: tuple[str, ...] = ()) -> LabelSet:
@@ -112,13 +108,13 @@ def from_rows(path: Path, rows: pd.DataFrame, problems: tuple[str, ...] = ()) ->
             frame = "" if pd.isna(bad["frame"]) else f", frame {bad['frame']:.0f}"
             raise InputError(path, f"{Path(bad['file']).name}{frame}: {cause}")
 
-    for name, values in by_item[described[3:]].nunique().items():
+    for name, values in by_item[described[len(_ITEM_KEY) :]].nunique().items():
         require(values <= 1, f"its rows disagree on {name}")
     marked, total, present = by_item["marked_fish"].sum(), frames["count"], frames["present"]
     require((marked == 0) | total.isna() | (total == marked), "its count and its points disagree")
     count = total.fillna(marked).mask(total.isna() & (marked == 0) & (present == 1))
     require(present.isna() | ((count != 0) == present), "present and its count disagree")
-    frames = frames.fillna(dict.fromkeys(["clip", "site", "split"], "")).assign(
+    frames = frames.fillna(dict.fromkeys(["clip", "site", "split", "region"], "")).assign(
         count=count,
         present=count != 0,
         located=count == marked,

@@ -7,7 +7,8 @@ from os import PathLike
 from pathlib import Path
 
 from fincount.core.errors import FincountError, InputError
-from fincount.labels.formats import coco, cvat, deepfish, folders, mullet, native, via, viame, yolo
+from fincount.labels import store
+from fincount.labels.formats import coco, cvat, deepfish, folders, mullet, native, reviewed, via, viame, yolo
 from fincount.labels.formats.annotations import Annotated, Choices, to_rows
 from fincount.labels.labelset import LabelSet, from_rows
 from fincount.labels.spreadsheet import find_header, read_text
@@ -20,7 +21,8 @@ def read_labels(
     noise_classes: Sequence[str] = (),
     unvisited: str | None = None,
 ) -> LabelSet:
-    """Read our label CSV, sorted folders, a paper's download, or VIA, COCO, YOLO, CVAT or VIAME.
+    """Read our label CSV, reviewed results, sorted folders, a paper's download, or labels from
+    VIA, COCO, YOLO, CVAT or VIAME.
 
     A file with several classes needs `fish_classes`, which may be `["all"]`. Images without marks
     are left out where the format cannot show that they were looked at, unless `unvisited` is
@@ -32,6 +34,8 @@ def read_labels(
     if not path.exists():
         raise InputError(path, "no such file or folder")
     if path.is_dir():
+        if (path / "run.json").is_file() or (path / store.FILE_NAME).is_file():
+            return from_rows(path, reviewed.read(path))
         if mullet.arrays_under(path):
             return from_rows(path, mullet.read(path))
         if part := deepfish.part_under(path):

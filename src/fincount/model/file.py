@@ -1,5 +1,6 @@
 """The `.fincount` file: a zip of card, ONNX graph and weights. Nothing in it is pickled."""
 
+import hashlib
 import zipfile
 import zlib
 from pathlib import Path
@@ -10,8 +11,8 @@ from fincount.core.errors import InputError
 from fincount.core.system import replacing
 from fincount.model.card import FORMAT_VERSION, Card
 
-CARD, GRAPH, WEIGHTS = "card.json", "graph.onnx", "weights.safetensors"
-MAX_BYTES = {CARD: 1 << 20, GRAPH: 1 << 29, WEIGHTS: 1 << 29}
+CARD, GRAPH, WEIGHTS, FRAMES = "card.json", "graph.onnx", "weights.safetensors", "frames.txt"
+MAX_BYTES = {CARD: 1 << 20, GRAPH: 1 << 29, WEIGHTS: 1 << 29, FRAMES: 1 << 27}
 BUNDLED = ("camera", "sonar")
 
 
@@ -52,8 +53,19 @@ def read_card(path: Path) -> Card:
         raise InputError(path, f"its card is damaged ({error})") from error
 
 
-def write_model(path: Path, card: Card, graph: bytes, weights: bytes) -> None:
+def frame_key(file: str, frame: int) -> str:
+    """Stands for a frame, without giving away the name of its file."""
+    return hashlib.sha256(f"{Path(file).name}:{frame}".encode(errors="replace")).hexdigest()[:12]
+
+
+def learned_frames(path: Path) -> set[str]:
+    """The keys of the frames that trained or calibrated a model."""
+    return set(read_part(path, FRAMES).decode(errors="replace").split())
+
+
+def write_model(path: Path, card: Card, graph: bytes, weights: bytes, learned: set[str]) -> None:
     parts = {CARD: msgspec.json.format(msgspec.json.encode(card)), GRAPH: graph, WEIGHTS: weights}
+    parts[FRAMES] = "\n".join(sorted(learned)).encode()
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in parts.items():
             # No date, so that the same model is always the same bytes.

@@ -1,10 +1,7 @@
 """A results folder, as it is read."""
 
 import csv
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +11,7 @@ import msgspec
 from fincount.core.cells import unescape_cell
 from fincount.core.errors import InputError
 from fincount.core.geometry import Sizing, View
+from fincount.core.system import relative_name, replacing
 from fincount.media.files import Kind
 from fincount.model.card import Card
 from fincount.pipeline.settings import Settings
@@ -22,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 1
-RUN, CACHE, PICTURES, REPORT = "run.json", "cache.sqlite", "pictures.sqlite", "report.html"
+RUN, CACHE, REPORT, LOCK = "run.json", "cache.sqlite", "report.html", ".lock"
 _WHOLE_NUMBERS = "frame count count_low count_high frames maxn maxn_raw maxn_confirmed maxn_frame"
 _TEXTS = ("recording", "file", "message", "timestamp", "maxn_file")
 
@@ -48,8 +46,11 @@ class Run:
     inputs: list[str]
     deployments: str | None
     footage: str
-    footage_from_results: str | None
+    footage_from_results: str
     kinds: dict[str, Kind]
+
+    def as_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self))
 
 
 class _Versioned(msgspec.Struct):
@@ -57,7 +58,7 @@ class _Versioned(msgspec.Struct):
 
 
 def is_results_folder(folder: Path) -> bool:
-    return (folder / CACHE).is_file() or ((folder / RUN).is_file() and (folder / PICTURES).is_file())
+    return (folder / CACHE).is_file() or ((folder / RUN).is_file() and (folder / "details.sqlite").is_file())
 
 
 class Results:
@@ -126,18 +127,18 @@ class Results:
         """Where the footage is now: beside the results if they were moved together."""
         beside, original = self.run.footage_from_results, Path(self.run.footage)
         first = next(iter(self.run.kinds))
-        if beside is not None and ((self.folder / beside / first).exists() or not original.exists()):
+        if (self.folder / beside / first).exists() or not original.exists():
             return (self.folder / beside).resolve()
         return original
+
+    def relocate(self, footage: Path) -> None:
+        beside = relative_name(footage, self.folder.resolve())
+        self.run = replace(self.run, footage=str(footage), footage_from_results=beside)
+        with replacing(self.folder / RUN) as draft:
+            draft.write_bytes(self.run.as_json())
 
     def model_of(self, recording: str) -> ModelUsed:
         return self.run.models[self.run.kinds[recording]]
 
     def view_of(self, recording: str, sizing: Sizing) -> View:
         return self.run.settings.view(self.run.kinds[recording], sizing)
-
-    @contextmanager
-    def pictures(self) -> Iterator[sqlite3.Connection]:
-        address = (self.folder / PICTURES).absolute().as_uri() + "?mode=ro"
-        with closing(sqlite3.connect(address, uri=True)) as database:
-            yield database

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from fincount.core.errors import FincountError
 from fincount.core.geometry import Sizing, View
+from fincount.labels.regions import region_text
 from fincount.media.files import Kind
 
 MAX_FPS = 120
@@ -58,6 +59,11 @@ class Settings:
         ]:
             if not good:
                 raise FincountError(rule)
+
+    @property
+    def region_text(self) -> str:
+        """The counted area, as the `region` of a label."""
+        return region_text(View(Sizing(), self.region_xywh, self.range_m, self.width_m))
 
     def check_against(self, kinds: set[Kind]) -> None:
         if (self.range_m or self.width_m) and "sonar" not in kinds:

@@ -1,4 +1,4 @@
-"""A recording's MaxN, events and bins, from its samples."""
+"""A recording's MaxN, events, bins and figures, from its samples."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from fincount.core.arrays import Floats
+from fincount.core.errors import FincountError
 from fincount.model.calibration import Figures
 from fincount.pipeline.recording import Counted, Row
-from fincount.report.charts import Series
+from fincount.report.charts import Series, count_chart, range_strip
+from fincount.report.page import Exhibit
 from fincount.stats.series import find_events, maxn_sample, running_median
 
 Record = dict[str, Any]
 _GAP_S = 1.0
+_MANY_RECORDINGS = 150
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ def summarise(counted: Counted, threshold: float, bin_s: float) -> Summary:
     }
     if not read:
         return Summary(record, [], [])
-    track = _Track(counted)
+    track = _Samples(counted)
     above = track.p_fish >= threshold
     best = track.maxn_row(slice(None))
     record |= {
@@ -70,7 +73,24 @@ def summarise(counted: Counted, threshold: float, bin_s: float) -> Summary:
     return Summary(record, events, bins, series, shown)
 
 
-class _Track:
+def make_exhibit(counted: Counted, summary: Summary, recordings: int) -> Exhibit | None:
+    series, best = summary.series, summary.best
+    if series is None or best is None:
+        return None
+    strip = ""
+    if counted.recording.kind == "sonar":
+        found = [(row.time_s, np.hypot(*row.sample.points.T[:2])) for row in counted.rows]
+        times = np.concatenate([np.full(len(ranges), time_s) for time_s, ranges in found])
+        strip = range_strip(times, np.concatenate([r for _, r in found]), series.extent, len(found))
+    try:
+        jpeg = best.draw(400 if recordings > _MANY_RECORDINGS else 720)
+    except FincountError:
+        jpeg = b""  # The counts stand without their picture.
+    frame = "" if counted.recording.kind == "still" else f", frame {best.frame}"
+    return Exhibit(count_chart(series), strip, jpeg, best.file.rpartition("/")[2] + frame)
+
+
+class _Samples:
     """The rows as arrays. A gap in the footage gets a blank sample, so nothing runs across it."""
 
     def __init__(self, counted: Counted) -> None:
@@ -121,7 +141,7 @@ class _Track:
         return np.diff(np.interp(edges_s, np.maximum.accumulate(knots), totals))
 
 
-def _bins(counted: Counted, track: _Track, bin_s: float) -> list[Record]:
+def _bins(counted: Counted, track: _Samples, bin_s: float) -> list[Record]:
     first, last = track.extent_s
     edges = first + bin_s * np.arange(max(1, np.ceil((last - first) / bin_s - 1e-6)) + 1)
     cuts = np.searchsorted(track.times, edges - 1e-6)

@@ -10,29 +10,30 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-import msgspec
 from filelock import FileLock, Timeout
 
 from fincount.core.cells import csv_encoding
 from fincount.core.durations import parse_duration
 from fincount.core.errors import FincountError, InputError
-from fincount.core.system import replacing, usable_cores
+from fincount.core.system import relative_name, replacing, usable_cores
 from fincount.core.types import Progress, no_progress
 from fincount.core.version import __version__
+from fincount.labels import store
 from fincount.media.files import Kind
 from fincount.media.source import DEFAULT_FPS
+from fincount.model.file import frame_key, learned_frames
 from fincount.pipeline import results
 from fincount.pipeline.cache import Cache, identity
 from fincount.pipeline.counting import Crew
 from fincount.pipeline.devices import choose_model, resolve_device
 from fincount.pipeline.discover import Recording, discover
 from fincount.pipeline.jobs import ModelChoice, warm_up
-from fincount.pipeline.pictures import add_pictures, make_exhibit, writing_pictures
+from fincount.pipeline.details import add_details, writing_details
 from fincount.pipeline.publish import publish
 from fincount.pipeline.recording import Counted, count_recording
 from fincount.pipeline.results import ModelUsed, Results, Run, is_results_folder
 from fincount.pipeline.settings import Deployment, Settings
-from fincount.pipeline.summary import Summary, summarise
+from fincount.pipeline.summary import Summary, make_exhibit, summarise
 from fincount.pipeline.tables import COLUMNS, writing_tables
 from fincount.pipeline.workers import Borrowed, Processes, Workers
 from fincount.report.page import Exhibit
@@ -88,7 +89,7 @@ def survey(
         [_text(path.absolute()) for path in paths],
         deployments and _text(Path(deployments).absolute()),  # type: ignore[arg-type]
         _text(root),
-        _text(os.path.relpath(root, folder)) if root.anchor == folder.absolute().anchor else None,
+        _text(relative_name(root, folder.resolve())),
         {recording.name: recording.kind for recording in recordings},
     )
     meter = _Meter(sum(sizes), progress)
@@ -110,13 +111,15 @@ def survey(
         encoding = csv_encoding(f"{[part.names for r in recordings for part in r.parts]}{windows}")
         with (
             replacing(folder / results.RUN) as run_file,
-            writing_pictures(folder) as pictures,
+            writing_details(folder) as details,
             writing_tables(folder, encoding, "sonar" in models, own_columns) as tables,
         ):
             for counted, summary, exhibit in by_recording.map(finish, recordings, sizes):
                 tables.add(counted, summary)
-                add_pictures(pictures, counted, exhibit)
-            run_file.write_bytes(msgspec.json.format(msgspec.json.encode(run)))
+                add_details(details, counted, exhibit)
+            run_file.write_bytes(run.as_json())
+        if (folder / store.FILE_NAME).is_file():
+            _carry_labels_over(store.ReviewStore(folder), root, models)
         finished = Results(folder)
         publish(finished)
     return finished
@@ -137,6 +140,15 @@ def _deployments(table: PathName | None, recordings: list[Recording], default: D
     return read_deployments(Path(table), recordings, default)
 
 
+def _carry_labels_over(reviewed: store.ReviewStore, root: Path, models: dict[Kind, ModelChoice]) -> None:
+    """Note which reviewed frames each model has learned from: those cannot check it."""
+    reviewed.follow_footage(root)
+    labelled = {frame_key(file, frame) for file, frame, _ in reviewed.accepted_in_any_region()}
+    reviewed.set_facts(
+        {f"learned:{m.sha256}": " ".join(labelled & learned_frames(m.path)) for m in models.values()}
+    )
+
+
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
     """Have the results folder to ourselves, and never overwrite what another program put there."""
@@ -145,7 +157,7 @@ def _claimed(folder: Path) -> Iterator[None]:
         raise InputError(folder / taken[0], "it is not from a fincount survey; choose another folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock", timeout=0):
+        with FileLock(folder / results.LOCK, timeout=2):
             yield
     except Timeout:
         raise InputError(folder, "another survey is writing to it") from None

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from fincount.core.cells import escape_cell
+from fincount.core.cells import csv_encoding, escape_cell
 from fincount.core.system import replacing
 from fincount.pipeline.recording import Counted
 from fincount.pipeline.summary import Record, Summary
@@ -74,6 +74,16 @@ def writing_tables(folder: Path, encoding: str, sonar: bool, own_columns: list[s
             for name, draft in drafts.items()
         }
         yield Tables(files, sonar, own_columns)
+
+
+def write_records(path: Path, records: list[Record], header: list[str] | None = None) -> None:
+    """A small table, whole. With neither records nor a header there is no file."""
+    if not (records or header):
+        path.unlink(missing_ok=True)
+        return
+    with replacing(path) as draft, draft.open("w", encoding=csv_encoding(str(records)), newline="") as file:
+        rows = [header or list(records[0]), *(record.values() for record in records)]
+        csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
 
 
 def _frame_records(counted: Counted) -> Iterator[Record]:

@@ -2,7 +2,8 @@
 
 import base64
 from collections import defaultdict
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -21,6 +22,17 @@ class Exhibit(NamedTuple):
     caption: str
 
 
+@dataclass(frozen=True)
+class Checked:
+    """What review has added: rows of taxa.csv and audit.csv, and the model's measured error."""
+
+    taxa: list[dict[str, Any]] = field(default_factory=list)
+    estimates: list[dict[str, Any]] = field(default_factory=list)
+    audit_size: int = 0
+    model: dict[str, float] | None = None
+    audit_outdated: bool = False
+
+
 def render_report(
     *,
     title: str,
@@ -29,6 +41,7 @@ def render_report(
     events: Records,
     exhibits: dict[str, Exhibit],
     cards: list[Card],
+    checked: Checked,
     fps: float,
     version: str,
 ) -> str:
@@ -55,6 +68,8 @@ def render_report(
         events_of=events_of,
         exhibits=exhibits,
         cards=cards,
+        checked=checked,
+        any_confirmed=any(row["maxn_confirmed"] for row in recordings),
         fps=fps,
         version=version,
         analysed_s=sum(float(row["analysed_s"] or 0) for row in recordings),

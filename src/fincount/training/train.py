@@ -22,7 +22,7 @@ from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
 from fincount.labels.splits import assign_splits, stratified_splits
 from fincount.model.card import Card, Provenance
-from fincount.model.file import locate, read_card, write_model
+from fincount.model.file import frame_key, learned_frames, locate, read_card, write_model
 from fincount.model.model import Model, load_model
 from fincount.model.runtime import OnnxBackend
 from fincount.simulate.recordings import SIMULATED_PREFIX
@@ -165,7 +165,9 @@ def train(
     before = None
     if origin and previous and chosen.architecture.uses_context:
         before = HeldOut.observe(load_model(origin, 1), sets, splits, progress).accuracy(previous.calibration)
-    write_model(path, card, graph, weights)
+    used = pd.concat([s.frames[split.isin(["train", "val"])] for s, split in zip(sets, splits, strict=True)])
+    learned = set(map(frame_key, used["file"], used["frame"].fillna(0).astype(int)))
+    write_model(path, card, graph, weights, learned | (learned_frames(origin) if origin else set()))
     checkpoint.path.unlink(missing_ok=True)
     if origin == first_stage:
         first_stage.unlink()

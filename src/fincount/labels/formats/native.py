@@ -7,6 +7,7 @@ import pandas as pd
 
 from fincount.core.errors import InputError
 from fincount.labels.labelset import NUMBER_COLUMNS, TEXT_COLUMNS
+from fincount.labels.regions import PATTERN
 from fincount.labels.spreadsheet import Sheet
 
 _BOX = ["x", "y", "width", "height"]
@@ -25,6 +26,7 @@ def read(path: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
         raise InputError(path, f"it has no x, count or present column, only {', '.join(unknown)}")
     rows = pd.DataFrame({name: sheet.text(name) for name in TEXT_COLUMNS})
     sheet.require(rows["file"] != "", "file is empty")
+    sheet.require(rows["region"].str.fullmatch(PATTERN), "region is not like range=8:16 width=4", rows["region"])
     for name in ("frame", "frame_end", "count"):
         rows[name] = sheet.numbers(name, whole=True)
     for name, meanings, allowed in [

@@ -3,9 +3,11 @@
 import csv
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
+from fincount.core.cells import unescape_cell
 from fincount.core.durations import parse_duration
 from fincount.core.errors import FincountError, InputError
 from fincount.labels.formats.annotations import Annotated, box
@@ -28,7 +30,7 @@ def read(path: Path, text: str) -> list[Annotated]:
         if not any(cells) or cells[0].lstrip().startswith("#"):
             continue
         try:
-            name, frame, corners = cells[1].strip(), int(cells[2]), [float(c) for c in cells[3:7]]
+            name, frame, corners = unescape_cell(cells[1].strip()), int(cells[2]), [float(c) for c in cells[3:7]]
             shape = box(_best_class(cells[9:]), *corners)
             if name and not _TIME.fullmatch(name):
                 image = images.setdefault(name, Annotated(name))
@@ -42,22 +44,26 @@ def read(path: Path, text: str) -> list[Annotated]:
             image.present = _WHOLE_FRAME[shape.label]
         else:
             image.shapes.append(shape)
-    return [*images.values(), *(_on_video(path, moments) if moments else ())]
+    return [*images.values(), *(_on_video(path, text, moments) if moments else ())]
 
 
 def _best_class(cells: list[str]) -> str:
     pairs = [
-        (float(score), name.strip())
+        (float(score), unescape_cell(name.strip()))
         for name, score in zip(cells[::2], cells[1::2], strict=False)
         if name.strip() and not name.lstrip().startswith("(")
     ]
     return max(pairs, key=lambda pair: pair[0], default=(0, ""))[1]
 
 
-def _on_video(path: Path, moments: dict[float, Annotated]) -> list[Annotated]:
-    """The format does not name its video: it is the one of the same name, or the only one there."""
-    videos = [f for f in footage_under(path.absolute().parent) if kind_of(f) == "video"]
-    videos = [f for f in videos if path.stem in (f.stem, f.name)] or videos
+def _on_video(path: Path, text: str, moments: dict[float, Annotated]) -> list[Annotated]:
+    """Only our own exports name their video. Otherwise it has the file's name, or is the only one."""
+    home = path.absolute().parent
+    if named := re.search(r"^# video: (\S+)", text, re.MULTILINE):
+        videos = [home / unquote(named[1])]
+    else:
+        videos = [f for f in footage_under(home) if kind_of(f) == "video"]
+        videos = [f for f in videos if path.stem in (f.stem, f.name)] or videos
     if len(videos) != 1:
         raise InputError(path, "it labels a video: put that video beside it, under the same name")
     timeline = open_source(videos[0]).timeline

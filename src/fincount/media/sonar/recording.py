@@ -11,7 +11,7 @@ from fincount.core.errors import FincountError, describe
 from fincount.core.geometry import View
 from fincount.core.types import Picture, Unread
 from fincount.media.sonar.fan import Fan, canvas
-from fincount.media.sonar.formats import Headers, read_headers, reorder
+from fincount.media.sonar.formats import FILE_FIELDS, Headers, read_headers, record_type, reorder
 from fincount.media.source import Timeline, typical_step
 
 _CLOCK_JUMP_S = 86_400
@@ -36,6 +36,17 @@ class Sonar:
         if headers.ordered[frame]:
             return stored.reshape(headers.samples, headers.beams)
         return reorder(stored, headers.beams)
+
+    def copy_frames(self, first: int, stop: int, path: Path) -> None:
+        """Write a recording of just these frames."""
+        headers = self.headers
+        stride = headers.frame_header_bytes + headers.beams * headers.samples
+        with self.path.open("rb") as source, path.open("wb") as target:
+            head = bytearray(source.read(headers.header_bytes))
+            np.frombuffer(head, record_type(FILE_FIELDS, len(head)))["frames"] = stop - first
+            target.write(head)
+            source.seek(headers.header_bytes + first * stride)
+            target.writelines(source.read(stride) for _ in range(first, stop))
 
     def fan(self, frame: int) -> Fan:
         headers = self.headers
