@@ -1,6 +1,6 @@
 """Train the bundled models, and the separate models that the accuracy figures come from.
 
-    python benchmarks/models.py camera --data ../shared/data --minutes 8
+python benchmarks/models.py camera --data ../shared/data --minutes 8
 """
 
 import argparse

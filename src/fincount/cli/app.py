@@ -15,9 +15,22 @@ _EXTRAS = dict.fromkeys(["torch", "timm", "onnx", "safetensors", "matplotlib"], 
 _EXTRAS["distributed"] = "cluster"
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
-for command in (survey.survey, review.review, export.export, labels.labels, train.train, evaluate.evaluate, reproduce.reproduce, simulate.simulate, demo.demo):
+for command in (
+    survey.survey,
+    review.review,
+    export.export,
+    labels.labels,
+    train.train,
+    evaluate.evaluate,
+    reproduce.reproduce,
+    simulate.simulate,
+    demo.demo,
+):
     app.command()(command)
 
 
@@ -49,7 +62,9 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if not (extra := _EXTRAS.get(str(error.name).partition(".")[0])):
             raise
-        _fail(f'this needs the {extra} extra; in the fincount folder, run: pip install ".[{extra}]"')
+        _fail(
+            f'this needs the {extra} extra; in the fincount folder, run: pip install ".[{extra}]"'
+        )
 
 
 def _fail(message: str) -> None:

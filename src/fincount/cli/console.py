@@ -37,7 +37,9 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def _cell(value: object) -> str:
-    return "-" if value in (None, "") else f"{value:.3f}" if isinstance(value, float) else str(value)
+    return (
+        "-" if value in (None, "") else f"{value:.3f}" if isinstance(value, float) else str(value)
+    )
 
 
 @contextmanager
@@ -64,9 +66,13 @@ def progress_bar() -> Iterator["Progress"]:
         progress.TextColumn("left  {task.description}", markup=False),
     ]
     console = Console(stderr=True)
-    with progress.Progress(*columns, console=console, transient=True, speed_estimate_period=300) as bar:
+    with progress.Progress(
+        *columns, console=console, transient=True, speed_estimate_period=300
+    ) as bar:
         task = bar.add_task("", total=1)
-        yield lambda done, step: bar.update(task, completed=done, description=repr(step[-50:])[1:-1])
+        yield lambda done, step: bar.update(
+            task, completed=done, description=repr(step[-50:])[1:-1]
+        )
 
 
 def numbers(text: str | None, separator: str, form: str, kind: Callable[[str], T]) -> Any:

@@ -7,7 +7,9 @@ from fincount.cli.console import progress_bar, say, show_table
 
 
 def demo(
-    output: Annotated[Path, Option("--output", "-o", help="The folder to use.")] = Path("fincount-demo"),
+    output: Annotated[Path, Option("--output", "-o", help="The folder to use.")] = Path(
+        "fincount-demo"
+    ),
 ) -> None:
     """Simulate sonar recordings, survey them, and compare with the true counts."""
     from fincount.pipeline.demo import run_demo
@@ -18,10 +20,16 @@ def demo(
     show_table(
         ["recording", "time (s)", "true", "estimated", "90% interval"],
         (
-            [row.file, f"{row.time_s:.0f}", row.true, row.count, f"{row.count_low} to {row.count_high}"]
+            [
+                row.file,
+                f"{row.time_s:.0f}",
+                row.true,
+                row.count,
+                f"{row.count_low} to {row.count_high}",
+            ]
             for row in frames[frames["frame"] % 15 == 0].itertuples()
         ),
     )
-    error = (frames["count"] - frames["true"]).abs().mean()
-    say(f"\nMean error over {len(frames)} frames: {error:.1f} fish, at a mean of {frames['true'].mean():.0f}.")
+    error, mean = (frames["count"] - frames["true"]).abs().mean(), frames["true"].mean()
+    say(f"\nMean error over {len(frames)} frames: {error:.1f} fish, at a mean of {mean:.0f}.")
     say(f"Report: {results.report}")

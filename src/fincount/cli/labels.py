@@ -24,7 +24,9 @@ def load(
     path: Path, fish: list[str] | None, noise: list[str] | None, unvisited: str | None
 ) -> "LabelSet":
     def names(options: list[str] | None) -> list[str]:
-        return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
+        return [
+            name.strip() for option in options or () for name in option.split(",") if name.strip()
+        ]
 
     label_set = fincount.read_labels(
         path, fish_classes=names(fish), noise_classes=names(noise), unvisited=unvisited
@@ -51,7 +53,9 @@ def labels(
         show_json(summary)
         return
     del summary["problems"]
-    summary["splits"] = ", ".join(f"{n:,} {name}" for name, n in summary["splits"].items()) or "none"
+    summary["splits"] = (
+        ", ".join(f"{n:,} {name}" for name, n in summary["splits"].items()) or "none"
+    )
     for name, value in summary.items():
         say(f"{name.replace('_', ' '):22}{value}")
     for file in label_set.missing_files[:_MISSING_SHOWN]:

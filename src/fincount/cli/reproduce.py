@@ -8,7 +8,14 @@ from fincount.cli.train import Backbone, External, Size, Steps, Unlabelled
 
 _SHOWN = {
     "tarling": ["row", "trials", "mae", "rmse", "published_mae", "published_rmse"],
-    "xfish": ["row", "trials", "false_positive_rate", "false_negative_rate", "auc", "published_auc"],
+    "xfish": [
+        "row",
+        "trials",
+        "false_positive_rate",
+        "false_negative_rate",
+        "auc",
+        "published_auc",
+    ],
 }
 
 

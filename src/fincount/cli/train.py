@@ -22,7 +22,9 @@ def train(
         float | None, Option(help="Fit the schedule into this time. By default, at most 20.")
     ] = None,
     steps: Steps = None,
-    recipe: Annotated[str, Option(help="default, tarling, xfish or a variant of them.")] = "default",
+    recipe: Annotated[
+        str, Option(help="default, tarling, xfish or a variant of them.")
+    ] = "default",
     seed: Seed = 0,
     unlabelled: Unlabelled = None,
     external: External = None,

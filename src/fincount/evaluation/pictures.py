@@ -24,7 +24,7 @@ def worst_of(frames: pd.DataFrame) -> pd.DataFrame:
 def draw_frames(
     model: Model, labels: LabelSet, frames: pd.DataFrame, folder: Path, stills: bool = False
 ) -> None:
-    """Rows of an evaluation as 01_name.jpg and so on. Labels are green, the model's points white."""
+    """Rows of an evaluation as 01_name.jpg and so on. Labels are green, predictions white."""
     keys = zip(frames["item"], frames["number"], strict=True)
     ranks = {key: rank for rank, key in enumerate(keys, 1)}
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """The figures of an evaluation, from its table of frames."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _BAND_STARTS = [0, 1, 2, 5, 10, 25, 50, 150]
 def score(frames: pd.DataFrame, threshold: float) -> dict[str, Any]:
     counted = frames.dropna(subset=["true_count", "count"])
     starts = np.array(_BAND_STARTS)
-    names = [f"{a}-{b - 1}" if b > a + 1 else f"{a}" for a, b in zip(starts, starts[1:], strict=False)]
+    names = [f"{a}-{b - 1}" if b > a + 1 else f"{a}" for a, b in pairwise(starts)]
     bands = pd.cut(
         counted["true_count"], [*starts, np.inf], right=False, labels=[*names, f"{starts[-1]}+"]
     )

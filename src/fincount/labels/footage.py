@@ -51,7 +51,7 @@ class Clip:
         path, length = Path(self.files[0]), len(source.timeline.times_s)
         samples = source.timeline.sample(DEFAULT_FPS)
         is_sonar = kind_of(path) == "sonar"
-        stretches, singles = {}, {}
+        stretches, singles = dict[int, int](), dict[int, int]()
         for row in self.items.itertuples():
             if row.located and row.present and row.in_metres != is_sonar:
                 units = "x_m and y_m" if is_sonar else "x and y in pixels"

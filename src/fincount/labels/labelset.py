@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fincount.core.arrays import Floats
@@ -41,7 +42,7 @@ class LabelSet:
     def marks_of(self, item: int, kind: str = "fish") -> Floats:
         """Rows (x, y, width, height). The size is NaN for a point."""
         boxes, rows = self._marks_by_item
-        return boxes[rows.get((item, kind), [])]
+        return np.asarray(boxes[rows.get((item, kind), [])])
 
     @cached_property
     def _marks_by_item(self) -> tuple[Floats, dict[tuple[int, str], Any]]:

@@ -8,7 +8,18 @@ from pathlib import Path
 
 from fincount.core.errors import FincountError, InputError
 from fincount.labels import store
-from fincount.labels.formats import coco, cvat, deepfish, folders, mullet, native, reviewed, via, viame, yolo
+from fincount.labels.formats import (
+    coco,
+    cvat,
+    deepfish,
+    folders,
+    mullet,
+    native,
+    reviewed,
+    via,
+    viame,
+    yolo,
+)
 from fincount.labels.formats.annotations import Annotated, Choices, to_rows
 from fincount.labels.labelset import LabelSet, from_rows
 from fincount.labels.spreadsheet import find_header, read_text
@@ -47,7 +58,9 @@ def read_labels(
     try:
         images = _from_another_tool(path)
         if images is not None:
-            return from_rows(path, *to_rows(path, images, Choices(fish_classes, noise_classes, unvisited)))
+            return from_rows(
+                path, *to_rows(path, images, Choices(fish_classes, noise_classes, unvisited))
+            )
     except KeyError as error:
         raise InputError(path, f"an entry lacks, or refers to an unknown, {error}") from error
     except (ValueError, TypeError, AttributeError, IndexError, RecursionError, csv.Error) as error:
@@ -66,7 +79,7 @@ def _from_another_tool(path: Path) -> list[Annotated] | None:
         return cvat.read(path, text.lstrip())
     if opening.startswith("{"):
         document = json.loads(text)
-        return (coco if "annotations" in document else via).read_json(document)
+        return coco.read_json(document) if "annotations" in document else via.read_json(document)
     if "region_shape_attributes" in opening.lower():
         return via.read_csv(path)
     if find_header(text, "file"):

@@ -9,7 +9,9 @@ from dataclasses import replace
 from fincount.core.geometry import View
 
 _NUMBER = r"(\d+(?:\.\d+)?)"
-PATTERN = rf"(?:region=(\d+),(\d+),(\d+),(\d+) ?)?(?:range={_NUMBER}:{_NUMBER} ?)?(?:width={_NUMBER})?"
+PATTERN = (
+    rf"(?:region=(\d+),(\d+),(\d+),(\d+) ?)?(?:range={_NUMBER}:{_NUMBER} ?)?(?:width={_NUMBER})?"
+)
 
 
 def region_text(view: View) -> str:
@@ -27,4 +29,6 @@ def within_region(view: View, text: str, raw_sonar: bool) -> View:
     if raw_sonar:
         range_m = (float(near), float(far)) if near and far else None
         return replace(view, range_m=range_m, width_m=float(width) if width else None)
-    return replace(view, region_xywh=(int(x), int(y), int(w), int(h))) if x and y and w and h else view
+    return (
+        replace(view, region_xywh=(int(x), int(y), int(w), int(h))) if x and y and w and h else view
+    )

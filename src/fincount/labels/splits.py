@@ -41,7 +41,9 @@ def _hold_out(frames: pd.DataFrame, rng: np.random.Generator) -> tuple[pd.Series
             return held.map({True: "val", False: "train"}), unit
 
     # The end of each folder or recording, with a gap that neither side uses.
-    in_order = frames.assign(order=frames["file"].map(natural_order)).sort_values(["order", "frame"])
+    in_order = frames.assign(order=frames["file"].map(natural_order)).sort_values(
+        ["order", "frame"]
+    )
     clips = clip_names(in_order)
     runs = in_order.groupby(in_order["file"].str.replace(r"[^/\\]*$", "", regex=True))
     from_end, size = runs.cumcount(ascending=False), runs["file"].transform("size")
@@ -55,7 +57,7 @@ def _hold_out(frames: pd.DataFrame, rng: np.random.Generator) -> tuple[pd.Series
 
 
 def stratified_splits(sets: list[LabelSet], seed: int) -> list[pd.Series]:
-    """XFish's own split: a random fifth of the fish frames and of the empty ones, neighbours and all."""
+    """XFish's own split: a random fifth of the fish and of the empty frames, neighbours or not."""
     splits = []
     for labels in sets:
         split = labels.frames["split"].where(labels.frames["split"] != "", "train")

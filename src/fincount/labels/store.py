@@ -88,7 +88,9 @@ class ReviewStore:
 
     def accepted(self) -> dict[tuple[str, int], Label]:
         labels = self._labels("region = ?", self.region)
-        return {(file, frame): label for (file, frame, _), label in labels.items() if label.accepted}
+        return {
+            (file, frame): label for (file, frame, _), label in labels.items() if label.accepted
+        }
 
     def accepted_in_any_region(self) -> dict[tuple[str, int, str], Label]:
         return {key: label for key, label in self._labels("1").items() if label.accepted}
@@ -99,7 +101,9 @@ class ReviewStore:
         row = (file, frame, self.region, saved.revision, msgspec.json.encode(saved).decode())
         with self._transaction() as database:
             database.execute("BEGIN IMMEDIATE")
-            query = "SELECT max(revision) FROM revisions WHERE file = ? AND frame = ? AND region = ?"
+            query = (
+                "SELECT max(revision) FROM revisions WHERE file = ? AND frame = ? AND region = ?"
+            )
             if (database.execute(query, row[:3]).fetchone()[0] or 0) != label.revision:
                 raise StaleWrite("this frame was changed in another tab")
             database.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, CURRENT_TIMESTAMP)", row)
@@ -116,7 +120,9 @@ class ReviewStore:
         """One stretch, as (file, first frame, last frame) for each file that it runs through."""
         with self._transaction() as database:
             database.execute("BEGIN IMMEDIATE")
-            (batch,) = database.execute("SELECT coalesce(max(batch), 0) + 1 FROM stretches").fetchone()
+            (batch,) = database.execute(
+                "SELECT coalesce(max(batch), 0) + 1 FROM stretches"
+            ).fetchone()
             rows = ((batch, *piece, self.region, present) for piece in pieces)
             database.executemany("INSERT INTO stretches VALUES (?, ?, ?, ?, ?, ?, 0)", rows)
 
@@ -144,7 +150,7 @@ class ReviewStore:
 
     @property
     def footage(self) -> Path | None:
-        """The folder that file names are relative to: beside the results, if they moved together."""
+        """What file names are relative to: beside the results, if the two moved together."""
         original, beside = self.fact("footage"), self.fact("footage_from_results")
         if original is None or beside is None:
             return None
@@ -160,14 +166,21 @@ class ReviewStore:
             for name in self._files()
             if old and old != root and (old / name).exists()
             # A copy of the footage has the same names and sizes, and takes the labels with it.
-            if not ((root / name).exists() and (root / name).stat().st_size == (old / name).stat().st_size)
+            if not (
+                (root / name).exists()
+                and (root / name).stat().st_size == (old / name).stat().st_size
+            )
         ]
         beside = relative_name(root, here)
         with self._transaction() as database:
             for table in ("revisions", "stretches"):
                 # In two steps, since a new name can be another file's old one.
-                database.executemany(f"UPDATE {table} SET file = char(1) || ? WHERE file = ?", renames)
-                database.execute(f"UPDATE {table} SET file = substr(file, 2) WHERE unicode(file) = 1")
+                database.executemany(
+                    f"UPDATE {table} SET file = char(1) || ? WHERE file = ?", renames
+                )
+                database.execute(
+                    f"UPDATE {table} SET file = substr(file, 2) WHERE unicode(file) = 1"
+                )
             places = [("footage", str(root)), ("footage_from_results", beside)]
             database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", places)
 
@@ -181,7 +194,9 @@ class ReviewStore:
         query = f"SELECT file, frame, region, label, max(revision) FROM revisions WHERE {where}"
         with self._transaction() as database:
             rows = database.execute(f"{query} GROUP BY file, frame, region", values).fetchall()
-        return {(f, n, region): msgspec.json.decode(text, type=Label) for f, n, region, text, _ in rows}
+        return {
+            (f, n, region): msgspec.json.decode(text, type=Label) for f, n, region, text, _ in rows
+        }
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

@@ -44,7 +44,9 @@ def kind_of(path: Path) -> Kind | None:
             head = file.read(12)
     except OSError:
         return None
-    return next((kind for (at, mark), kind in _SIGNATURES.items() if head[at:].startswith(mark)), None)
+    return next(
+        (kind for (at, mark), kind in _SIGNATURES.items() if head[at:].startswith(mark)), None
+    )
 
 
 def open_source(path: Path) -> Source:

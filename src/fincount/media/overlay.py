@@ -63,7 +63,9 @@ def draw_overlay(
     if caption:
         (across, down), _ = cv2.getTextSize(caption, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
         canvas[: down + 12, : across + 12] //= 4
-        cv2.putText(canvas, caption, (6, down + 4), cv2.FONT_HERSHEY_SIMPLEX, 0.5, WHITE, 1, cv2.LINE_AA)
+        cv2.putText(
+            canvas, caption, (6, down + 4), cv2.FONT_HERSHEY_SIMPLEX, 0.5, WHITE, 1, cv2.LINE_AA
+        )
     return canvas
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import zipfile
 import zlib
+from os import PathLike
 from pathlib import Path
 
 import msgspec
@@ -20,12 +21,14 @@ class _Versioned(msgspec.Struct):
     format_version: int
 
 
-def locate(name_or_path: str | Path) -> Path:
+def locate(name_or_path: str | PathLike[str]) -> Path:
     if name_or_path in BUNDLED:
         return Path(__file__).with_name("bundled") / f"{name_or_path}.fincount"
     path = Path(name_or_path)
     if not path.is_file():
-        raise InputError(path, f"no such model file; the bundled models are {' and '.join(BUNDLED)}")
+        raise InputError(
+            path, f"no such model file; the bundled models are {' and '.join(BUNDLED)}"
+        )
     return path
 
 
@@ -34,7 +37,9 @@ def read_part(path: Path, part: str) -> bytes:
         with zipfile.ZipFile(path) as archive, archive.open(part) as member:
             size = archive.getinfo(part).file_size
             if size > MAX_BYTES[part]:
-                raise InputError(path, f"its {part} is over the limit of {MAX_BYTES[part] >> 20} MiB")
+                raise InputError(
+                    path, f"its {part} is over the limit of {MAX_BYTES[part] >> 20} MiB"
+                )
             return member.read(size + 1)
     except OSError as error:
         raise InputError(path, error) from error

@@ -75,7 +75,7 @@ class Model:
 
 def load_model(model: str | PathLike[str] = "camera", threads: int | None = None) -> Model:
     """A bundled model by name (`camera` or `sonar`), or a `.fincount` file, ready on the CPU."""
-    path = locate(model if isinstance(model, str) else Path(model))
+    path = locate(model)
     card, graph = read_card(path), read_part(path, GRAPH)
     try:
         return Model(card, OnnxBackend(graph, threads or usable_cores()))

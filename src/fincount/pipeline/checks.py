@@ -44,7 +44,9 @@ class Checks:
     def __init__(self, results: Results, tracks: list[Track]) -> None:
         self.results, self.tracks = results, tracks
         self.store = ReviewStore(results.folder, results.run.settings.region_text)
-        self._files = {file: (t, i) for t, track in enumerate(tracks) for i, file in enumerate(track.files)}
+        self._files = {
+            file: (t, i) for t, track in enumerate(tracks) for i, file in enumerate(track.files)
+        }
 
     def locate(self, file: str, first: int, last: int) -> tuple[int, slice] | None:
         """The track that holds a file, and its samples between two frames."""
@@ -66,10 +68,14 @@ class Checks:
                 maxn[recording] = max(len(label.fish) for *_, label in labels)
                 best: dict[str, dict[str, Any]] = {}
                 for file, frame, label in labels:
-                    for taxon, n in Counter(mark.taxon for mark in label.fish if mark.taxon).items():
+                    for taxon, n in Counter(
+                        mark.taxon for mark in label.fish if mark.taxon
+                    ).items():
                         if n > best.get(taxon, {}).get("maxn_confirmed", 0):
                             best[taxon] = {"maxn_confirmed": n, "file": file, "frame": frame}
-                taxa += [{"recording": recording, "taxon": name, **best[name]} for name in sorted(best)]
+                taxa += [
+                    {"recording": recording, "taxon": name, **best[name]} for name in sorted(best)
+                ]
         return maxn, taxa
 
     def current_audit(self) -> Audit | None:
@@ -94,9 +100,12 @@ class Checks:
         draws = []
         for n, rate, bar in zip(chosen, rates.tolist(), bars.tolist(), strict=True):
             track, samples = places[at := np.searchsorted(starts, n, "right") - 1]
-            draws.append(Draw(track.recording, *track.key(samples[n - starts[at]]), float(expected[n]), rate, bar))
+            file, frame = track.key(samples[n - starts[at]])
+            draws.append(Draw(track.recording, file, frame, float(expected[n]), rate, bar))
         totals = {track.recording: audit.Totals.of(_expected(track)[i]) for track, i in places}
-        self.store.add_audit(msgspec.json.encode(Audit(*self._hashes, seed, totals, draws)).decode())
+        self.store.add_audit(
+            msgspec.json.encode(Audit(*self._hashes, seed, totals, draws)).decode()
+        )
 
     def audited(self, design: Audit) -> list[int]:
         """The true counts, up to the first frame that is still unchecked: none can be skipped."""
@@ -108,7 +117,9 @@ class Checks:
             counts.append(len(label.fish))
         return counts
 
-    def estimates(self, design: Audit, counts: list[int], sites: dict[str, str]) -> list[dict[str, Any]]:
+    def estimates(
+        self, design: Audit, counts: list[int], sites: dict[str, str]
+    ) -> list[dict[str, Any]]:
         """Rows of audit.csv: the survey, then each site, then each recording."""
         groups: dict[str, set[str]] = defaultdict(set, {WHOLE_SURVEY: set(design.totals)})
         for recording, site in sites.items():
@@ -116,12 +127,19 @@ class Checks:
         if len(design.totals) > 1:
             groups |= {f"./{name}" if name in groups else name: {name} for name in design.totals}
         draws = design.draws[: len(counts)]
-        table = np.array([(y, d.expected, min(1, d.rate * draws[-1].bar)) for y, d in zip(counts, draws, strict=True)])
+        table = np.array(
+            [
+                (y, d.expected, min(1, d.rate * draws[-1].bar))
+                for y, d in zip(counts, draws, strict=True)
+            ]
+        )
         rows = []
         for group, members in groups.items():
             own = table[[draw.recording in members for draw in draws]]
             totals = sum((design.totals[name] for name in members), audit.Totals())
-            estimate = audit.estimate_mean(own[:, 0], own[:, 1], own[:, 2], totals) if len(own) else None
+            estimate = (
+                audit.estimate_mean(own[:, 0], own[:, 1], own[:, 2], totals) if len(own) else None
+            )
             figures = dict(zip(("mean_count", "low", "high"), estimate or (None,) * 3, strict=True))
             rows.append({"group": group, "frames_checked": len(own), **figures})
         return rows
@@ -130,24 +148,31 @@ class Checks:
         """The current model's error on the audit frames that it did not learn from."""
         rows = []
         for truth, draw in zip(counts, design.draws, strict=False):
-            learned = self.store.fact(f"learned:{self.results.model_of(draw.recording).sha256}") or ""
+            learned = (
+                self.store.fact(f"learned:{self.results.model_of(draw.recording).sha256}") or ""
+            )
             place = self.locate(draw.file, draw.frame, draw.frame)
             if place and frame_key(draw.file, draw.frame) not in learned:
                 (sample,) = self.tracks[place[0]].samples[place[1]]
                 covered = sample["count_low"] <= truth <= sample["count_high"]
                 weight = 1 / min(1, draw.rate * design.draws[len(counts) - 1].bar)
-                rows.append((abs(sample["count"] - truth), sample["expected"] - truth, covered, weight))
+                rows.append(
+                    (abs(sample["count"] - truth), sample["expected"] - truth, covered, weight)
+                )
         table = np.array(rows, float).reshape(-1, 4)
         if len(table) < audit.MIN_FRAMES or np.isnan(table).any():
             return None
         figures = np.average(table[:, :3], axis=0, weights=table[:, 3]).tolist()
-        return {"frames": len(table), **dict(zip(("mae", "bias", "coverage"), figures, strict=True))}
+        return {
+            "frames": len(table),
+            **dict(zip(("mae", "bias", "coverage"), figures, strict=True)),
+        }
 
     def _in_survey(self, file: str, frame: int) -> bool:
         """Inside the soak window, even if another frame rate now samples other frames."""
         track, number = self._files[file]
         here = self.tracks[track].between(number, frame, frame)
-        return here.stop > 0 and here.start < len(self.tracks[track].samples)
+        return bool(here.stop > 0 and here.start < len(self.tracks[track].samples))
 
     @cached_property
     def _hashes(self) -> tuple[str, str]:

@@ -113,7 +113,7 @@ class PartCounter:
             arguments = source, window.shots[0].frame, self.view, sample, side
             if picture := self.crew.workers.run(_HUNG_AFTER_S, draw_sample, *arguments):
                 self.crew.cache.put({key: picture})
-        return picture
+        return picture or b""
 
     def _source(self) -> Source:
         self._opened = self._opened or self._open()
@@ -130,14 +130,16 @@ class PartCounter:
         shots = sum(len(window.shots) for window in windows)
         arguments = *self._narrowed(windows), self.view, self.model
         try:
-            return self.crew.workers.run(_HUNG_AFTER_S + _SLOWEST_SHOT_S * shots, count_windows, *arguments)
+            return self.crew.workers.run(
+                _HUNG_AFTER_S + _SLOWEST_SHOT_S * shots, count_windows, *arguments
+            )
         except CancelledError:
             raise
         except Exception as error:  # Whatever one file does to a decoder, the survey goes on.
             return [Sample(cause=describe(error))] * shots
 
     def _jobs(self, windows: list[tuple[bytes, Window]]) -> list[list[tuple[bytes, Window]]]:
-        """Long jobs waste the least, but short ones at the end let all workers finish together."""
+        """Long jobs waste the least, but short ones at the end let the workers end together."""
         left = sum(len(window.shots) for _, window in windows)
         jobs: list[list[tuple[bytes, Window]]] = []
         room = 0
@@ -151,14 +153,17 @@ class PartCounter:
         return jobs
 
     def _narrowed(self, windows: list[Window]) -> tuple[Source, list[Window]]:
-        """A job on stills carries only its own few paths, renumbered, and not the whole folder's."""
+        """A job on stills carries its own few paths, renumbered, and not the whole folder's."""
         if self.kind != "still":
             return self._source(), windows
         frames = sorted({frame for window in windows for frame in _frames_of(window)})
         place: dict[int | None, int] = {frame: i for i, frame in enumerate(frames)}
         renumbered = [
             Window(
-                tuple(Shot(place[s.frame], place.get(s.previous), place.get(s.following)) for s in w.shots),
+                tuple(
+                    Shot(place[s.frame], place.get(s.previous), place.get(s.following))
+                    for s in w.shots
+                ),
                 tuple(place[frame] for frame in w.background),
             )
             for w in windows
@@ -168,7 +173,11 @@ class PartCounter:
     def _key(self, window: Window, *details: object) -> bytes:
         # Stills go by file and not by number, so that adding one does not unsettle the others.
         stills = self.kind == "still"
-        read = [self._identities[f] for f in _frames_of(window)] if stills else (self._identities, window)
+        read = (
+            [self._identities[f] for f in _frames_of(window)]
+            if stills
+            else (self._identities, window)
+        )
         return key_of(read, self.model.sha256, self.model.device, self.view, details)
 
 

@@ -21,5 +21,7 @@ def run_demo(folder: Path, progress: Progress) -> tuple[Results, pd.DataFrame]:
     labels = write_scenarios(folder / "simulated", _SCENARIOS, seed=2022)
     results = survey(labels.parent, folder / "results", progress=progress)
     truth = read_labels(labels).frames
-    truth = truth.assign(file=[Path(f).name for f in truth["file"]], true=truth["count"].astype(int))
+    truth = truth.assign(
+        file=[Path(f).name for f in truth["file"]], true=truth["count"].astype(int)
+    )
     return results, results.frames.merge(truth[["file", "frame", "true"]].astype({"frame": int}))

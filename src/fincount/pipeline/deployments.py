@@ -25,16 +25,24 @@ def read_deployments(
     """Rows name a recording by path, or by a file name or stem that is unique. A table may cover
     more recordings than this survey. Empty cells take the survey's own start and end."""
     sheet = Sheet(path, "recording")
-    own = {n: title for n, title in sheet.titles.items() if n not in {"recording", *_TIMES, *_ZONES}}
+    own = {
+        n: title for n, title in sheet.titles.items() if n not in {"recording", *_TIMES, *_ZONES}
+    }
     if clash := own.keys() & {name for names in COLUMNS.values() for name in names}:
-        raise InputError(path, f"the column {min(clash)!r} is also a column of the results; rename it")
+        raise InputError(
+            path, f"the column {min(clash)!r} is also a column of the results; rename it"
+        )
     by_alias = _aliases(recordings)
     found: dict[str, Deployment] = {}
     for row, cells in _rows(sheet):
         try:
-            matches = by_alias.get(cells["recording"].replace("\\", "/").removeprefix("./").lower(), set())
+            matches = by_alias.get(
+                cells["recording"].replace("\\", "/").removeprefix("./").lower(), set()
+            )
             if len(matches) > 1:
-                raise FincountError(f"{cells['recording']!r} could be {' or '.join(sorted(matches)[:2])}")
+                raise FincountError(
+                    f"{cells['recording']!r} could be {' or '.join(sorted(matches)[:2])}"
+                )
             if matches & found.keys():
                 raise FincountError(f"{min(matches)} already has a row")
             times = {field: parse_duration(cells[n]) for n, field in _TIMES.items() if cells.get(n)}
@@ -45,7 +53,9 @@ def read_deployments(
             raise InputError(path, f"row {row}: {error}") from error
         found |= dict.fromkeys(matches, deployment)
     if not found:
-        raise InputError(path, f"no row names a recording of this survey, such as {recordings[0].name}")
+        raise InputError(
+            path, f"no row names a recording of this survey, such as {recordings[0].name}"
+        )
     unlisted = replace(default, columns=dict.fromkeys(own.values(), ""), note=f"not in {path.name}")
     return {recording.name: found.get(recording.name, unlisted) for recording in recordings}
 

@@ -1,4 +1,4 @@
-"""`details.sqlite`: the samples, points, heatmaps and figures, in a form that is quick to look up."""
+"""`details.sqlite`: samples, points, heatmaps and figures, in a form that is quick to look up."""
 
 import json
 import sqlite3
@@ -27,7 +27,12 @@ CREATE TABLE tracks (recording TEXT PRIMARY KEY, files TEXT, samples BLOB);
 CREATE TABLE exhibits (recording TEXT PRIMARY KEY, chart TEXT, strip TEXT, jpeg BLOB, caption TEXT);
 """
 _SAMPLE = np.dtype(
-    [("file", "<u4"), ("frame", "<u4"), ("time_s", "<f8"), *((name, "<f4") for name in Figures._fields)]
+    [
+        ("file", "<u4"),
+        ("frame", "<u4"),
+        ("time_s", "<f8"),
+        *((name, "<f4") for name in Figures._fields),
+    ]
 )
 
 
@@ -59,14 +64,19 @@ class Details:
 
     def tracks(self) -> list[Track]:
         rows = self._query("SELECT * FROM tracks ORDER BY rowid")
-        return [Track(name, json.loads(files), np.frombuffer(data, _SAMPLE)) for name, files, data in rows]
+        return [
+            Track(name, json.loads(files), np.frombuffer(data, _SAMPLE))
+            for name, files, data in rows
+        ]
 
     def exhibits(self) -> dict[str, Exhibit]:
         return {name: Exhibit(*rest) for name, *rest in self._query("SELECT * FROM exhibits")}
 
     def frame(self, file: str, frame: int) -> tuple[Floats, bytes]:
         """The model's points as rows (x, y, score), and its packed heatmap."""
-        rows = self._query("SELECT points, png FROM frames WHERE file = ? AND frame = ?", file, frame)
+        rows = self._query(
+            "SELECT points, png FROM frames WHERE file = ? AND frame = ?", file, frame
+        )
         points, png = rows[0] if rows else (b"", b"")
         return _points(points), png
 
@@ -102,9 +112,12 @@ def add_details(database: sqlite3.Connection, counted: Counted, exhibit: Exhibit
     files = [file for part in counted.recording.parts for file in part.names]
     place, blank = {file: i for i, file in enumerate(files)}, (None,) * len(Figures._fields)
     samples = np.array(
-        [(place[row.file], row.frame, row.time_s, *(row.sample.figures or blank)) for row in rows], _SAMPLE
+        [(place[row.file], row.frame, row.time_s, *(row.sample.figures or blank)) for row in rows],
+        _SAMPLE,
     )
-    database.execute("INSERT INTO tracks VALUES (?, ?, ?)", (name, json.dumps(files), samples.tobytes()))
+    database.execute(
+        "INSERT INTO tracks VALUES (?, ?, ?)", (name, json.dumps(files), samples.tobytes())
+    )
     seen = ((r.file, r.frame, r.sample.packed_points, r.sample.heat) for r in rows if r.sample.heat)
     database.executemany("INSERT INTO frames VALUES (?, ?, ?, ?)", seen)
     if exhibit:

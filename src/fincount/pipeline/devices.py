@@ -3,14 +3,14 @@
 import hashlib
 import shutil
 from importlib.util import find_spec
-from pathlib import Path
+from os import PathLike
 
 from fincount.core.errors import FincountError
 from fincount.model.file import GRAPH, locate, read_card, read_part
 from fincount.pipeline.jobs import ModelChoice
 
 
-def choose_model(model: str | Path, device: str) -> ModelChoice:
+def choose_model(model: str | PathLike[str], device: str) -> ModelChoice:
     path = locate(model).absolute()
     card = read_card(path)
     read_part(path, GRAPH)  # A damaged model is refused now, and not by every recording in turn.
@@ -20,7 +20,9 @@ def choose_model(model: str | Path, device: str) -> ModelChoice:
 
 def resolve_device(name: str) -> str:
     # Importing torch takes seconds, so `auto` first looks for an NVIDIA driver.
-    if name == "cpu" or (name == "auto" and not (shutil.which("nvidia-smi") and find_spec("torch"))):
+    if name == "cpu" or (
+        name == "auto" and not (shutil.which("nvidia-smi") and find_spec("torch"))
+    ):
         return "cpu"
     if name not in ("auto", "cuda"):
         raise FincountError(f"the device is auto, cpu or cuda, not {name!r}")

@@ -42,7 +42,9 @@ def discover(inputs: Sequence[Path]) -> tuple[Path, list[Recording]]:
             raise InputError(path, "no such file or folder")
         files |= dict.fromkeys(footage_under(path, is_results_folder) if path.is_dir() else [path])
     if not files:
-        raise FincountError(f"no video, stills or sonar were found in {', '.join(map(str, inputs))}")
+        raise FincountError(
+            f"no video, stills or sonar were found in {', '.join(map(str, inputs))}"
+        )
     if len({path.anchor for path in inputs}) > 1:
         raise FincountError("the inputs are on several drives; survey each drive by itself")
     root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in inputs]))
@@ -87,7 +89,9 @@ def _chapters(paths: list[Path]) -> Iterator[list[tuple[Path, int]]]:
         # A looping camera deletes its own oldest files.
         loops = isinstance(key, tuple) and key[0] == "loop"
         before = [numbers[0] - 1 if loops else -1, *numbers]
-        yield [(chapters[n], max(0, n - last - 1)) for n, last in zip(numbers, before, strict=False)]
+        yield [
+            (chapters[n], max(0, n - last - 1)) for n, last in zip(numbers, before, strict=False)
+        ]
 
 
 def _sonar_series(paths: list[Path]) -> list[list[tuple[Path, int]]]:
@@ -99,7 +103,8 @@ def _sonar_series(paths: list[Path]) -> list[list[tuple[Path, int]]]:
         except InputError:
             headers = None  # It fails again, with its cause, when it is surveyed.
         if headers and headers.time_us.all():
-            timed.append(((headers.lens, headers.serial), *(headers.time_us / 1e6).tolist(), path))
+            start, end = (headers.time_us / 1e6).tolist()
+            timed.append(((headers.lens, headers.serial), start, end, path))
         else:
             series.append([(path, 0)])
     last_sonar, last_end = None, 0.0

@@ -42,7 +42,10 @@ def _write_checked_tables(results: Results, recordings: list[dict[str, Any]]) ->
     if design and counts:
         site = next((name for name in recordings[0] if name.lower() == "site"), "")
         sites = {row["recording"]: row[site] for row in recordings if row.get(site)}
-        estimates, model = checks.estimates(design, counts, sites), checks.model_check(design, counts)
+        estimates, model = (
+            checks.estimates(design, counts, sites),
+            checks.model_check(design, counts),
+        )
         checked = Checked(taxa, estimates, len(design.draws), model)
     for name, records in [("recordings", recordings), ("taxa", taxa), ("audit", checked.estimates)]:
         write_records(results.folder / f"{name}.csv", records)

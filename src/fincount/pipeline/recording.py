@@ -67,10 +67,14 @@ def count_recording(
             advance(1 / len(plans))
             continue
         if plan.started_at and counted.started_at is None:
-            counted.started_at = plan.started_at - timedelta(seconds=offset_s * (recording.kind == "sonar"))
+            counted.started_at = plan.started_at - timedelta(
+                seconds=offset_s * (recording.kind == "sonar")
+            )
         if plan.started_at and counted.started_at and recording.kind == "sonar":
             offset_s = (plan.started_at - counted.started_at).total_seconds()
-        counted.rows += _rows(counter, plan, offset_s, counted, lambda share: advance(share / len(plans)))
+        counted.rows += _rows(
+            counter, plan, offset_s, counted, lambda share: advance(share / len(plans))
+        )
         counted.damage += [f"{name}: {damage}" for damage in plan.damage]
         counted.notes += [f"{name}: {note}" for note in plan.notes]
         offset_s += plan.duration_s
@@ -93,7 +97,11 @@ def _plan(counter: PartCounter, counted: Counted) -> Plan | None:
 
 
 def _rows(
-    counter: PartCounter, plan: Plan, offset_s: float, counted: Counted, advance: Callable[[float], None]
+    counter: PartCounter,
+    plan: Plan,
+    offset_s: float,
+    counted: Counted,
+    advance: Callable[[float], None],
 ) -> list[Row]:
     def wanted(frame: int) -> bool:
         return plan.independent or counted.deployment.covers(offset_s + plan.times_s[frame])
@@ -115,7 +123,9 @@ def _rows(
         if clock is None and counted.started_at and time_s is not None:
             clock = counted.started_at + timedelta(seconds=time_s)
         is_still = counter.kind == "still"
-        file, number = (counter.part.names[frame], 0) if is_still else (counter.part.names[0], frame)
+        file, number = (
+            (counter.part.names[frame], 0) if is_still else (counter.part.names[0], frame)
+        )
         draw = partial(counter.draw, frame, sample)
         rows.append(Row(file, number, time_s, plan.spans_s[frame], clock, sample, draw))
     return rows
@@ -128,6 +138,8 @@ def _unread(rows: list[Row]) -> list[str]:
     causes = Counter(f"{row.file}: {row.sample.cause}" for row in lost)
     extent = f"{len(lost)} of {len(rows)} sampled frames were not read"
     if lost[0].time_s is not None:
-        extent += f" ({sum(row.span_s for row in lost):.1f} s lost, first at {lost[0].time_s:.1f} s)"
+        extent += (
+            f" ({sum(row.span_s for row in lost):.1f} s lost, first at {lost[0].time_s:.1f} s)"
+        )
     others = [f"{len(causes) - _CAUSES_NAMED} more"] if len(causes) > _CAUSES_NAMED else []
     return [*list(causes)[:_CAUSES_NAMED], *others, extent]

@@ -34,8 +34,8 @@ class ModelUsed:
 
 @dataclass(frozen=True)
 class Run:
-    """`run.json`. File names in the tables are relative to `footage`. `models` is by kind of footage,
-    and `kinds` by recording."""
+    """`run.json`. File names in the tables are relative to `footage`. `models` is by kind of
+    footage, and `kinds` by recording."""
 
     format_version: int
     program_version: str
@@ -58,7 +58,9 @@ class _Versioned(msgspec.Struct):
 
 
 def is_results_folder(folder: Path) -> bool:
-    return (folder / CACHE).is_file() or ((folder / RUN).is_file() and (folder / "details.sqlite").is_file())
+    return (folder / CACHE).is_file() or (
+        (folder / RUN).is_file() and (folder / "details.sqlite").is_file()
+    )
 
 
 class Results:

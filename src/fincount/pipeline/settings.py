@@ -53,8 +53,14 @@ class Settings:
         for good, rule in [
             (0 < self.fps <= MAX_FPS, f"fps must be above 0 and at most {MAX_FPS}"),
             (self.bin_s >= 1, "a bin must last at least one second"),
-            (not region or min(region[:2]) >= 0 < min(region[2:]), "a region needs a size above 0 and a corner at 0 or more"),
-            (not range_m or 0 <= range_m[0] < range_m[1], "a range runs from near to far, from 0 up"),
+            (
+                not region or min(region[:2]) >= 0 < min(region[2:]),
+                "a region needs a size above 0 and a corner at 0 or more",
+            ),
+            (
+                not range_m or 0 <= range_m[0] < range_m[1],
+                "a range runs from near to far, from 0 up",
+            ),
             (self.width_m is None or self.width_m > 0, "a width must be above 0"),
         ]:
             if not good:

@@ -21,7 +21,7 @@ _MANY_RECORDINGS = 150
 
 @dataclass(frozen=True)
 class Summary:
-    """Records by column name. `best` is the row to show: MaxN, or failing that the likeliest fish."""
+    """Records by column name. `best` is the row to show: MaxN, or else the likeliest fish."""
 
     recording: Record
     events: list[Record]
@@ -119,7 +119,9 @@ class _Samples:
     def maxn_row(self, span: slice) -> Row | None:
         if np.isnan(self.smooth[span]).all():
             return None
-        return self.rows[span][maxn_sample(self.smooth[span], self.count[span], self.expected[span])]
+        return self.rows[span][
+            maxn_sample(self.smooth[span], self.count[span], self.expected[span])
+        ]
 
     def counts(self, span: slice) -> Record:
         if np.isnan(self.count[span]).all():
@@ -138,7 +140,7 @@ class _Samples:
         knots = np.column_stack([self.times, self.times + self.spans]).ravel()
         totals = np.column_stack([so_far - spans, so_far]).ravel()
         edges_s = edges_s.clip(*self.extent_s)
-        return np.diff(np.interp(edges_s, np.maximum.accumulate(knots), totals))
+        return np.asarray(np.diff(np.interp(edges_s, np.maximum.accumulate(knots), totals)))
 
 
 def _bins(counted: Counted, track: _Samples, bin_s: float) -> list[Record]:
@@ -146,7 +148,9 @@ def _bins(counted: Counted, track: _Samples, bin_s: float) -> list[Record]:
     edges = first + bin_s * np.arange(max(1, np.ceil((last - first) / bin_s - 1e-6)) + 1)
     cuts = np.searchsorted(track.times, edges - 1e-6)
     bins = []
-    for start_s, analysed_s, low, high in zip(edges, track.analysed(edges), cuts, cuts[1:], strict=False):
+    for start_s, analysed_s, low, high in zip(
+        edges, track.analysed(edges), cuts, cuts[1:], strict=False
+    ):
         clock = counted.started_at and counted.started_at + timedelta(seconds=start_s)
         place = {"start_s": start_s, "timestamp": counted.deployment.timestamp(clock)}
         bins.append(place | {"analysed_s": analysed_s} | track.counts(slice(low, high)))

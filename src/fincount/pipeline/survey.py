@@ -25,10 +25,10 @@ from fincount.model.file import frame_key, learned_frames
 from fincount.pipeline import results
 from fincount.pipeline.cache import Cache, identity
 from fincount.pipeline.counting import Crew
+from fincount.pipeline.details import add_details, writing_details
 from fincount.pipeline.devices import choose_model, resolve_device
 from fincount.pipeline.discover import Recording, discover
 from fincount.pipeline.jobs import ModelChoice, warm_up
-from fincount.pipeline.details import add_details, writing_details
 from fincount.pipeline.publish import publish
 from fincount.pipeline.recording import Counted, count_recording
 from fincount.pipeline.results import ModelUsed, Results, Run, is_results_folder
@@ -68,7 +68,9 @@ def survey(
     `workers` is the number of jobs that it is given at a time.
     """
     end_s = None if end is None else parse_duration(end)
-    settings = Settings(fps, sequence, parse_duration(bin), parse_duration(start), end_s, region, range_m, width_m)
+    settings = Settings(
+        fps, sequence, parse_duration(bin), parse_duration(start), end_s, region, range_m, width_m
+    )
     if workers is not None and workers < 1:
         raise FincountError("there must be at least one worker")
     paths = [Path(each) for each in ([inputs] if isinstance(inputs, str | PathLike) else inputs)]
@@ -77,7 +79,10 @@ def survey(
     settings.check_against({recording.kind for recording in recordings})
     models = _models(model, recordings, device)
     windows = _deployments(deployments, recordings, Deployment(settings.start_s, settings.end_s))
-    sizes = [sum((identity(p) or (0,))[0] + 1 for part in r.parts for p in part.paths) for r in recordings]
+    sizes = [
+        sum((identity(p) or (0,))[0] + 1 for part in r.parts for p in part.paths)
+        for r in recordings
+    ]
     workers = workers or min(usable_cores(), 1 + sum(sizes) // _BYTES_PER_WORKER)
     run = Run(
         results.FORMAT_VERSION,
@@ -87,7 +92,7 @@ def survey(
         device,
         workers,
         [_text(path.absolute()) for path in paths],
-        deployments and _text(Path(deployments).absolute()),  # type: ignore[arg-type]
+        _text(Path(deployments).absolute()) if deployments else None,
         _text(root),
         _text(relative_name(root, folder.resolve())),
         {recording.name: recording.kind for recording in recordings},
@@ -98,7 +103,11 @@ def survey(
         # Closing the workers comes first, which is what lets these threads end at once.
         dispatch, by_recording = (stack.enter_context(_threads(n)) for n in (workers, workers + 1))
         first_model = next(iter(models.values()))
-        pool: Workers = Borrowed(executor, workers) if executor else Processes(workers, partial(warm_up, first_model))
+        pool: Workers = (
+            Borrowed(executor, workers)
+            if executor
+            else Processes(workers, partial(warm_up, first_model))
+        )
         crew = Crew(settings, cache, stack.enter_context(closing(pool)), dispatch)
 
         def finish(recording: Recording, size: int) -> tuple[Counted, Summary, Exhibit | None]:
@@ -125,14 +134,19 @@ def survey(
     return finished
 
 
-def _models(model: PathName | None, recordings: list[Recording], device: str) -> dict[Kind, ModelChoice]:
-    given = model if model is None or isinstance(model, str) else Path(model)
-    names = {r.kind: given or ("sonar" if r.kind in ("sonar", "array") else "camera") for r in recordings}
+def _models(
+    model: PathName | None, recordings: list[Recording], device: str
+) -> dict[Kind, ModelChoice]:
+    names = {
+        r.kind: model or ("sonar" if r.kind in ("sonar", "array") else "camera") for r in recordings
+    }
     choices = {name: choose_model(name, device) for name in set(names.values())}
     return {kind: choices[name] for kind, name in names.items()}
 
 
-def _deployments(table: PathName | None, recordings: list[Recording], default: Deployment) -> dict[str, Deployment]:
+def _deployments(
+    table: PathName | None, recordings: list[Recording], default: Deployment
+) -> dict[str, Deployment]:
     if table is None:
         return {recording.name: default for recording in recordings}
     from fincount.pipeline.deployments import read_deployments  # It needs pandas, which is slow.
@@ -140,12 +154,17 @@ def _deployments(table: PathName | None, recordings: list[Recording], default: D
     return read_deployments(Path(table), recordings, default)
 
 
-def _carry_labels_over(reviewed: store.ReviewStore, root: Path, models: dict[Kind, ModelChoice]) -> None:
+def _carry_labels_over(
+    reviewed: store.ReviewStore, root: Path, models: dict[Kind, ModelChoice]
+) -> None:
     """Note which reviewed frames each model has learned from: those cannot check it."""
     reviewed.follow_footage(root)
     labelled = {frame_key(file, frame) for file, frame, _ in reviewed.accepted_in_any_region()}
     reviewed.set_facts(
-        {f"learned:{m.sha256}": " ".join(labelled & learned_frames(m.path)) for m in models.values()}
+        {
+            f"learned:{m.sha256}": " ".join(labelled & learned_frames(m.path))
+            for m in models.values()
+        }
     )
 
 
@@ -154,7 +173,9 @@ def _claimed(folder: Path) -> Iterator[None]:
     """Have the results folder to ourselves, and never overwrite what another program put there."""
     ours = [results.RUN, results.REPORT, *(f"{name}.csv" for name in COLUMNS)]
     if not is_results_folder(folder) and (taken := [n for n in ours if (folder / n).exists()]):
-        raise InputError(folder / taken[0], "it is not from a fincount survey; choose another folder")
+        raise InputError(
+            folder / taken[0], "it is not from a fincount survey; choose another folder"
+        )
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / results.LOCK, timeout=2):

@@ -11,15 +11,16 @@ from fincount.core.system import replacing
 from fincount.pipeline.recording import Counted
 from fincount.pipeline.summary import Record, Summary
 
-COLUMNS = {
+_HEADERS = {
     "frames": "recording file frame time_s timestamp count expected count_low count_high "
-    "uncertainty p_fish".split(),
+    "uncertainty p_fish",
     "recordings": "recording status message duration_s analysed_s frames maxn maxn_time_s maxn_raw "
-    "maxn_confirmed mean_count first_fish_s fish_fraction maxn_file maxn_frame".split(),
-    "bins": "recording start_s timestamp analysed_s mean_count maxn".split(),
-    "events": "recording start_s end_s maxn maxn_time_s".split(),
-    "points": "recording file frame x y score".split(),
+    "maxn_confirmed mean_count first_fish_s fish_fraction maxn_file maxn_frame",
+    "bins": "recording start_s timestamp analysed_s mean_count maxn",
+    "events": "recording start_s end_s maxn maxn_time_s",
+    "points": "recording file frame x y score",
 }
+COLUMNS = {table: header.split() for table, header in _HEADERS.items()}
 _SONAR_COLUMNS = {"frames": ["area_m2", "fish_per_m2"], "points": ["x_m", "y_m"]}
 _CARRY_DEPLOYMENT = ("recordings", "bins", "events")
 
@@ -33,7 +34,9 @@ class Tables:
             + (own_columns if name in _CARRY_DEPLOYMENT else [])
             for name, names in COLUMNS.items()
         }
-        self._writers = {name: csv.writer(file, lineterminator="\n") for name, file in files.items()}
+        self._writers = {
+            name: csv.writer(file, lineterminator="\n") for name, file in files.items()
+        }
         for name, writer in self._writers.items():
             writer.writerow(map(escape_cell, self._columns[name]))
 
@@ -53,7 +56,10 @@ class Tables:
         self._writers[table].writerows([_cell(r.get(name)) for name in columns] for r in records)
 
     def _point_rows(self, counted: Counted) -> Iterator[list[object]]:
-        recording, in_metres = escape_cell(counted.recording.name), counted.recording.kind == "sonar"
+        recording, in_metres = (
+            escape_cell(counted.recording.name),
+            counted.recording.kind == "sonar",
+        )
         blank = [None, None] if self._sonar else []
         for row in counted.rows:
             place = [recording, escape_cell(row.file), row.frame]
@@ -65,12 +71,16 @@ class Tables:
 
 
 @contextmanager
-def writing_tables(folder: Path, encoding: str, sonar: bool, own_columns: list[str]) -> Iterator[Tables]:
+def writing_tables(
+    folder: Path, encoding: str, sonar: bool, own_columns: list[str]
+) -> Iterator[Tables]:
     """Earlier tables stay in place until all the new ones are complete."""
     with ExitStack() as stack:
         drafts = {name: stack.enter_context(replacing(folder / f"{name}.csv")) for name in COLUMNS}
         files = {
-            name: stack.enter_context(draft.open("w", encoding=encoding, errors="backslashreplace", newline=""))
+            name: stack.enter_context(
+                draft.open("w", encoding=encoding, errors="backslashreplace", newline="")
+            )
             for name, draft in drafts.items()
         }
         yield Tables(files, sonar, own_columns)
@@ -81,7 +91,10 @@ def write_records(path: Path, records: list[Record], header: list[str] | None = 
     if not (records or header):
         path.unlink(missing_ok=True)
         return
-    with replacing(path) as draft, draft.open("w", encoding=csv_encoding(str(records)), newline="") as file:
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding=csv_encoding(str(records)), newline="") as file,
+    ):
         rows = [header or list(records[0]), *(record.values() for record in records)]
         csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
 

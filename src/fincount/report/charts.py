@@ -39,7 +39,7 @@ def count_chart(series: Series) -> str:
     top = math.ceil(top / step) * step
 
     def x(place: Floats) -> Floats:
-        return np.round(_LEFT + (np.clip(place, first, last) - first) / (last - first) * _SPAN, 1)
+        return np.asarray(np.interp(place, (first, last), (_LEFT, _LEFT + _SPAN))).round(1)
 
     def y(value: Floats) -> Floats:
         return np.round(floor - value / top * (floor - _TOP), 1)
@@ -76,7 +76,9 @@ def count_chart(series: Series) -> str:
     )
 
 
-def range_strip(times_s: Floats, ranges_m: Floats, extent: tuple[float, float], samples: int) -> str:
+def range_strip(
+    times_s: Floats, ranges_m: Floats, extent: tuple[float, float], samples: int
+) -> str:
     """Where the counted fish were, by range and time."""
     if not len(ranges_m):
         return ""
@@ -87,13 +89,13 @@ def range_strip(times_s: Floats, ranges_m: Floats, extent: tuple[float, float], 
     level = (255 * np.sqrt(fish / max(fish.max(), 1))).astype(np.uint8)
     png = cv2.imencode(".png", cv2.applyColorMap(level, cv2.COLORMAP_INFERNO))[1].tobytes()
     levels = np.arange(near, far + 0.5, _round_step((far - near) / 3))
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return _figure(
         height,
         "range of the fish, m",
         _grid(levels, floor - (levels - near) / (far - near) * (floor - _TOP))
         + f'<image x="{_LEFT}" y="{_TOP}" width="{_SPAN}" height="{floor - _TOP}" '
-        f'preserveAspectRatio="none" href="data:image/png;base64,{base64.b64encode(png).decode()}"/>'
-        + _time_axis(extent, height, timed=True),
+        f'preserveAspectRatio="none" href="{source}"/>' + _time_axis(extent, height, timed=True),
     )
 
 
@@ -103,7 +105,8 @@ def _steps(across: Floats, levels: Floats) -> str:
 
 
 def _round_step(least: float) -> int:
-    return next(m * 10**power for power in range(12) for m in (1, 2, 5) if m * 10**power >= least)
+    steps = (int(digit * 10**power) for power in range(12) for digit in (1, 2, 5))
+    return next(step for step in steps if step >= least)
 
 
 def _grid(levels: Floats, heights: Floats) -> str:
@@ -129,4 +132,6 @@ def _time_axis(extent: tuple[float, float], height: int, timed: bool) -> str:
 
 def _figure(height: int, title: str, body: str) -> str:
     label = f'<text x="{_LEFT}" y="12">{title}</text>'
-    return f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{title}">{label}{body}</svg>'
+    return (
+        f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{title}">{label}{body}</svg>'
+    )

@@ -29,7 +29,9 @@ def uncertainty_scatter(frames: pd.DataFrame, path: Path) -> None:
     """Tarling Fig. 5b."""
     rows = frames.groupby("row", sort=False)
     figure = Figure(figsize=(3.2 * len(rows), 3.2), layout="constrained")
-    for axes, (name, own) in zip(figure.subplots(1, len(rows), squeeze=False)[0], rows, strict=True):
+    for axes, (name, own) in zip(
+        figure.subplots(1, len(rows), squeeze=False)[0], rows, strict=True
+    ):
         axes.scatter(own["error"], own["log_uncertainty"], s=8)
         axes.set(title=name, xlabel="absolute error", ylabel="log uncertainty")
     figure.savefig(path)
@@ -43,7 +45,9 @@ def map_pictures(model: Model, labels: LabelSet, items: list[int], path: Path) -
         return item, frame, maps
 
     chosen = pd.Series(labels.frames.index.isin(items))
-    seen = list({each[0]: each for each in observe(model, labels, chosen, keep, threads=1)}.values())
+    seen = list(
+        {each[0]: each for each in observe(model, labels, chosen, keep, threads=1)}.values()
+    )
     counts = model.card.calibration.counts
     figure = Figure(figsize=(3 * len(seen), 11 if counts else 6), layout="constrained")
     grid = figure.subplots(3 if counts else 2, len(seen), squeeze=False)
@@ -57,7 +61,9 @@ def map_pictures(model: Model, labels: LabelSet, items: list[int], path: Path) -
             column[1].set_title(f"true: {labels.frames.loc[item, 'count']:.0f}")
             column[2].imshow(cv2.resize(maps.density, (width, height)), cmap="jet", vmin=0)
             log_uncertainty = np.log(prediction.uncertainty or 1)
-            column[2].set_title(f"predicted: {prediction.expected:.1f}, log u {log_uncertainty:.2f}")
+            column[2].set_title(
+                f"predicted: {prediction.expected:.1f}, log u {log_uncertainty:.2f}"
+            )
         else:
             column[0].set_title("fish" if labels.frames.loc[item, "present"] else "no fish")
             column[1].imshow(visible(picture))

@@ -58,7 +58,7 @@ def reproduce(
 def _unlabelled_in(home: Path) -> Path | None:
     if (home / "unlabelled").is_dir():
         return home / "unlabelled"
-    return home if mullet.arrays_under(home) and next(footage_under(home), None) else None
+    return home if mullet.arrays_under(home) and any(footage_under(home)) else None
 
 
 def _ranking_frames(classified: LabelSet, counted: LabelSet) -> LabelSet:

@@ -24,7 +24,7 @@ DEFAULT = "default"
 
 @dataclass(frozen=True)
 class Scale:
-    """Departures from the papers' settings. Backbone and size apply to the papers' recipes alone."""
+    """Departures from the papers' settings. Backbone and size do not apply to our default."""
 
     minutes: float | None = None
     steps: int | None = None
@@ -56,7 +56,9 @@ class Study:
         if unknown := set(names or ()) - by_name.keys():
             raise FincountError(f"there is no row {min(unknown)}; choose from {', '.join(by_name)}")
         self._hold_to_settings()
-        runs = [(by_name[name], trial) for trial in range(1, trials + 1) for name in names or by_name]
+        runs = [
+            (by_name[name], trial) for trial in range(1, trials + 1) for name in names or by_name
+        ]
         for done, (row, trial) in enumerate(runs):
 
             def report(share: float, step: str, title: str, done: int) -> None:

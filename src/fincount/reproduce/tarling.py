@@ -36,7 +36,10 @@ def rows(sets: list[LabelSet], unlabelled: Path | None, sonar_model: Path | None
     default = Row(DEFAULT, DEFAULT, sets)
     if unlabelled:
         ranked = {recipe.name: unlabelled for recipe in TARLING if recipe.ranking == "crops"}
-        return [*(Row(r.name, r.name, sets, unlabelled=ranked.get(r.name)) for r in TARLING), default]
+        return [
+            *(Row(r.name, r.name, sets, unlabelled=ranked.get(r.name)) for r in TARLING),
+            default,
+        ]
     plain = Row(TARLING_DEEPFISH.name, TARLING_DEEPFISH.name, sets)
     transfer = [replace(plain, name=_TRANSFER, start=sonar_model)] if sonar_model else []
     return [plain, *transfer, default]
@@ -46,11 +49,15 @@ def write_up(study: Study) -> pd.DataFrame:
     labels, frames = study.rows[0].labels[0], study.predictions().dropna(subset="true_count")
     frames["error"] = (frames["expected"] - frames["true_count"]).abs()
     frames["log_uncertainty"] = np.log(frames["uncertainty"])
-    learned = [n for n in frames["row"].unique() if _learns_uncertainty(n.removesuffix("-transfer"))]
+    learned = [
+        n for n in frames["row"].unique() if _learns_uncertainty(n.removesuffix("-transfer"))
+    ]
     trials = frames.groupby(["row", "trial"], sort=False).apply(_figures).reset_index()
     trials["correlation"] = trials["correlation"].where(trials["row"].isin(learned))
     by_row = trials.groupby("row", sort=False)
-    published = pd.DataFrame(_PUBLISHED, ["published_mae", "published_rmse", "published_correlation"]).T
+    published = pd.DataFrame(
+        _PUBLISHED, ["published_mae", "published_rmse", "published_correlation"]
+    ).T
     table = (
         by_row.mean()
         .drop(columns="trial")
@@ -66,11 +73,15 @@ def write_up(study: Study) -> pd.DataFrame:
     sizes = pd.cut(frames["true_count"], [0, 25, 50, 150, np.inf], right=False, labels=_SUBGROUPS)
     frames["subgroup"] = sizes.cat.add_categories("noise").mask(noisy, "noise")
     sums = frames.groupby(["row", "subgroup"], observed=True)[["error", "true_count"]].sum()
-    nmae = (sums["error"] / sums["true_count"].replace(0, np.nan)).unstack().loc[table["row"]]  # Eq. 11
+    nmae = (
+        (sums["error"] / sums["true_count"].replace(0, np.nan)).unstack().loc[table["row"]]
+    )  # Eq. 11
     write_csv(nmae.round(4).reset_index(), study.folder / "nmae.csv")
     figures.subgroup_bars(nmae, study.folder / "fig5a_nmae.png")
     if learned:
-        figures.uncertainty_scatter(frames[frames["row"].isin(learned)], study.folder / "fig5b_uncertainty.png")
+        figures.uncertainty_scatter(
+            frames[frames["row"].isin(learned)], study.folder / "fig5b_uncertainty.png"
+        )
     if len(papers := trials[~trials["row"].str.startswith(DEFAULT)]):
         best = papers.loc[papers["mae"].idxmin()]
         items = frames.loc[frames.groupby("subgroup", observed=True)["true_count"].idxmax(), "item"]

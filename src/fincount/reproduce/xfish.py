@@ -44,7 +44,7 @@ def rows(labels: LabelSet, external: Path | None) -> list[Row]:
 
 
 def clip_labels(labels: LabelSet) -> LabelSet:
-    """Forget positions and counts. A training frame has fish if any training frame of its clip has."""
+    """Forget the counts. A training frame has fish if any training frame of its clip has."""
     frames, clips = labels.frames, clip_names(labels.frames)
     training = frames["split"].isin(["train", ""]) & (clips != "")
     present = frames["present"].copy()
@@ -61,7 +61,9 @@ def every_tenth(labels: LabelSet) -> LabelSet:
             return [frame]
         return list(range(len(open_source(Path(file)).timeline.times_s)))
 
-    frames = labels.frames.sort_values("file", key=lambda files: files.map(natural_order), kind="stable")
+    frames = labels.frames.sort_values(
+        "file", key=lambda files: files.map(natural_order), kind="stable"
+    )
     frames["frame"] = list(map(numbers, frames["file"], frames["frame"]))
     frames = frames.explode("frame", ignore_index=True).astype({"frame": float})
     place = frames.groupby([clip_names(frames), "present"]).cumcount()
@@ -77,15 +79,25 @@ def write_up(study: Study) -> pd.DataFrame:
         {row: (fp / 20_104, fn / 15_601, area) for row, (fp, fn, area) in _PUBLISHED.items()},
         ["published_false_positive_rate", "published_false_negative_rate", "published_auc"],
     ).T
-    table = by_row.mean().drop(columns="trial").assign(trials=by_row.size()).join(published).reset_index()
+    table = (
+        by_row.mean()
+        .drop(columns="trial")
+        .assign(trials=by_row.size())
+        .join(published)
+        .reset_index()
+    )
     write_csv(table.round(4), study.folder / "table1.csv")
     write_csv(trials.round(4), study.folder / "trials.csv")
     if len(heatmaps := trials[trials["row"].str.startswith("xfish-hm")]):
         best = heatmaps.loc[heatmaps["auc"].fillna(0).idxmax()]
-        fish, empty = (frames.loc[frames["present"] == side, "item"].unique() for side in (True, False))
+        fish, empty = (
+            frames.loc[frames["present"] == side, "item"].unique() for side in (True, False)
+        )
         items = [*fish[:: max(1, len(fish) // 4)][:4], *empty[:1]]
         model = study.model(best["row"], best["trial"])
-        figures.map_pictures(model, study.rows[0].labels[0], items, study.folder / "fig4_heatmaps.png")
+        figures.map_pictures(
+            model, study.rows[0].labels[0], items, study.folder / "fig4_heatmaps.png"
+        )
     return table
 
 

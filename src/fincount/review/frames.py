@@ -33,7 +33,9 @@ class FrameServer:
         """Frames that are missing are decoded in one pass, which a long GOP needs."""
         with self._lock:
             missing: dict[int, Future[Shown]] = {
-                frame: Future() for frame in sorted(frames) if (path, view, frame) not in self._frames
+                frame: Future()
+                for frame in sorted(frames)
+                if (path, view, frame) not in self._frames
             }
             self._frames.update({(path, view, frame): each for frame, each in missing.items()})
             for frame in frames:
@@ -55,7 +57,9 @@ class FrameServer:
         try:
             for picture in self.source(path).read(list(waiting), view):
                 if isinstance(picture, Unread):
-                    self._fail(path, view, picture.number, waiting.pop(picture.number), picture.cause)
+                    self._fail(
+                        path, view, picture.number, waiting.pop(picture.number), picture.cause
+                    )
                 else:
                     shown = Shown(as_jpeg(visible(picture), 88), picture.placement)
                     waiting.pop(picture.number).set_result(shown)

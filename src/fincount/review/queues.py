@@ -24,7 +24,9 @@ def maxn_candidates(track: Track) -> list[int]:
     return best[:1] + [i for i in best[1:] if counts[i] > 0 or samples["p_fish"][i] > 0.5]
 
 
-def teach_candidates(tracks: list[Track], labelled: Container[tuple[str, int]]) -> list[tuple[int, int]]:
+def teach_candidates(
+    tracks: list[Track], labelled: Container[tuple[str, int]]
+) -> list[tuple[int, int]]:
     """(track, sample): the most doubtful frames, from every recording in turn."""
     by_track = []
     for number, track in enumerate(tracks):
@@ -44,7 +46,7 @@ def _spread_out(track: Track, scores: Floats, wanted: int) -> list[int]:
     scores = np.nan_to_num(scores, nan=-np.inf)
     if not track.timed:
         return [i for i in np.argsort(-scores)[:wanted].tolist() if np.isfinite(scores[i])]
-    times, picks = track.samples["time_s"], []
+    times, picks = track.samples["time_s"], list[int]()
     apart_s = min(_APART_S, (times[-1] - times[0]) / (2 * wanted))
     while len(picks) < wanted and np.isfinite(scores[best := int(scores.argmax())]):
         picks.append(best)

@@ -49,7 +49,7 @@ class Review:
         self._timer: threading.Timer | None = None
 
     def session(self, survey: str | None = None) -> Session:
-        """`survey` is the one that the page was showing. Its frame numbers mean nothing in another."""
+        """`survey` is the one that the page shows. Its sample numbers mean nothing in another."""
         with self._lock:
             if self._session.is_outdated():
                 self._session = Session(self.folder, self._frames)
@@ -77,7 +77,7 @@ class Review:
         self.publish()
 
     def _publish_quietly(self) -> None:
-        # A table may be open in a spreadsheet. The labels are safe, and it is tried again on closing.
+        # A table may be open in a spreadsheet. The labels are safe, and closing tries again.
         with suppress(OSError):
             self.publish()
 
@@ -119,12 +119,19 @@ def make_app(review: Review, token: str, port: int) -> Starlette:
         Mount("/static", StaticFiles(directory=_STATIC)),
         route("GET", "survey", Session.overview),
         route("GET", "track/{track:int}", Session.track),
-        route("GET", f"frame/{at}/{{sight}}", lambda s, t, n, sight: s.frame(t, n, sight == "blind")),
+        route(
+            "GET", f"frame/{at}/{{sight}}", lambda s, t, n, sight: s.frame(t, n, sight == "blind")
+        ),
         route("GET", f"picture/{at}/{{reading}}", picture),
         route("GET", f"motion/{at}", Session.motion),
         route("GET", "queue/{name}", Session.queue),
         route("PUT", f"label/{at}", Session.save, Label),
-        route("POST", "stretch/{track:int}", lambda s, t, b: s.add_stretch(t, b.first, b.last, b.present), _Stretch),
+        route(
+            "POST",
+            "stretch/{track:int}",
+            lambda s, t, b: s.add_stretch(t, b.first, b.last, b.present),
+            _Stretch,
+        ),
         route("DELETE", "stretch/{batch:int}", Session.withdraw_stretch),
         route("POST", "audit", Session.start_audit, int),
         route("POST", "footage", Session.relocate, str),
@@ -149,7 +156,9 @@ def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
     # Without this, each small answer waits 40 ms for the last one's acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port = listener.getsockname()[1]
-    config = uvicorn.Config(make_app(review, token, port), log_level="warning", lifespan="off", ws="none")
+    config = uvicorn.Config(
+        make_app(review, token, port), log_level="warning", lifespan="off", ws="none"
+    )
     announce(f"http://127.0.0.1:{port}/?token={token}")
     review.changed()  # The last run may have been killed before it published.
     try:

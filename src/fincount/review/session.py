@@ -42,7 +42,11 @@ class Session:
         confirmed, _ = self._checks.confirmed()
         taxa = {mark.taxon for label in self._store.accepted().values() for mark in label.fish}
         rows = self.results.records("recordings")
-        missing = [t.files[0] for t in self._tracks if len(t.samples) and not (self._root / t.files[0]).exists()]
+        missing = [
+            t.files[0]
+            for t in self._tracks
+            if len(t.samples) and not (self._root / t.files[0]).exists()
+        ]
         return {
             "survey": self.survey,
             "title": self._root.name,
@@ -64,34 +68,54 @@ class Session:
         stretches: dict[int, Json] = {}
         for stretch in store.stretches():
             place = self._checks.locate(stretch.file, stretch.frame, stretch.frame_end)
-            if place and place[0] == number and place[1].stop > place[1].start and stretch.region == store.region:
-                first = {"batch": stretch.batch, "first": place[1].start, "present": stretch.present}
+            if (
+                place
+                and place[0] == number
+                and place[1].stop > place[1].start
+                and stretch.region == store.region
+            ):
+                first = {
+                    "batch": stretch.batch,
+                    "first": place[1].start,
+                    "present": stretch.present,
+                }
                 stretches.setdefault(stretch.batch, first)["last"] = place[1].stop - 1
         labelled = (self._checks.locate(file, frame, frame) for file, frame in store.accepted())
         return {
             "timed": track.timed,
             "times": times.round(3).tolist(),
-            **{name: samples[name].astype(float).round(3).tolist() for name in ("count", "count_low", "count_high", "p_fish")},
+            **{
+                name: samples[name].astype(float).round(3).tolist()
+                for name in ("count", "count_low", "count_high", "p_fish")
+            },
             "events": [[float(e["start_s"]), float(e["end_s"])] for e in events],
             "stretches": list(stretches.values()),
-            "labelled": [p[1].start for p in labelled if p and p[0] == number and p[1].stop > p[1].start],
+            "labelled": [
+                p[1].start for p in labelled if p and p[0] == number and p[1].stop > p[1].start
+            ],
         }
 
     def frame(self, track: int, sample: int, blind: bool) -> Json:
-        """`blind` is for the audit: nothing of the model's is sent, nor drafts that began with it."""
+        """`blind`, for the audit, sends nothing of the model's, nor drafts that began with it."""
         file, frame = self._tracks[track].key(sample)
         stored = self._store.label(file, frame)
         answer: Json = {"file": file, "frame": frame, "model": None, "heat": None}
         if blind:
             own = stored and (stored.accepted or f"{AUDIT_QUEUE}-draft" in stored.queues)
-            return answer | {"label": stored if own else Label([], revision=stored.revision if stored else 0)}
+            return answer | {
+                "label": stored if own else Label([], revision=stored.revision if stored else 0)
+            }
         points, heat = self._details.frame(file, frame)
         row = self._tracks[track].samples[sample]
-        answer["model"] = {name: float(row[name]) for name in ("count", "count_low", "count_high", "p_fish")}
+        answer["model"] = {
+            name: float(row[name]) for name in ("count", "count_low", "count_high", "p_fish")
+        }
         if heat:
             layer = cv2.cvtColor(heat_layer(heat, (256, 256)), cv2.COLOR_RGBA2BGRA)
             answer["heat"] = base64.b64encode(cv2.imencode(".png", layer)[1].tobytes()).decode()
-        return answer | {"label": stored or Label([Mark(x, y) for x, y, _ in points.round(3).tolist()])}
+        return answer | {
+            "label": stored or Label([Mark(x, y) for x, y, _ in points.round(3).tolist()])
+        }
 
     def picture(self, track: int, sample: int, ahead: bool) -> Shown:
         own = self._tracks[track]
@@ -108,13 +132,19 @@ class Session:
         own = self._tracks[track]
         (file, frame), view = own.key(sample), self.results.view_of(own.recording, _MOTION_VIEW)
         if self.results.run.kinds[own.recording] == "still":
-            near = range(max(0, sample - 4), min(sample + 5, len(own.samples))) if own.timed else [sample]
+            near = (
+                range(max(0, sample - 4), min(sample + 5, len(own.samples)))
+                if own.timed
+                else [sample]
+            )
             futures = [self._frames.request(self._root / own.key(i)[0], view, [0])[0] for i in near]
             step_s = 1 / self.results.run.settings.fps
         else:
             timeline = self._frames.source(self._root / file).timeline
             moments = timeline.times_s[frame] + np.arange(-_MOTION_S, _MOTION_S, 1 / _MOTION_FPS)
-            numbers = np.unique(np.searchsorted(timeline.times_s, moments).clip(max=len(timeline.times_s) - 1))
+            numbers = np.unique(
+                np.searchsorted(timeline.times_s, moments).clip(max=len(timeline.times_s) - 1)
+            )
             futures = self._frames.request(self._root / file, view, numbers.tolist())
             step_s = max(float(np.ptp(timeline.times_s[numbers])) / len(numbers), 1 / _MOTION_FPS)
         read = [future.result().jpeg for future in futures if not future.exception()]
@@ -138,13 +168,23 @@ class Session:
         accepted = self._store.accepted()
         answer: Json = {}
         if name == MAXN_QUEUE:
-            places = [(n, i) for n, track in enumerate(self._tracks) for i in queues.maxn_candidates(track)]
+            places = [
+                (n, i)
+                for n, track in enumerate(self._tracks)
+                for i in queues.maxn_candidates(track)
+            ]
         elif name == AUDIT_QUEUE:
             design = self._checks.current_audit()
-            located = [self._checks.locate(d.file, d.frame, d.frame) for d in design.draws] if design else []
+            located = (
+                [self._checks.locate(d.file, d.frame, d.frame) for d in design.draws]
+                if design
+                else []
+            )
             places = [(place[0], place[1].start) for place in located if place]
             counts = self._checks.audited(design) if design else []
-            answer["estimate"] = self._checks.estimates(design, counts, {})[0] if design and counts else None
+            answer["estimate"] = (
+                self._checks.estimates(design, counts, {})[0] if design and counts else None
+            )
         else:
             places = queues.teach_candidates(self._tracks, accepted)
         answer["items"] = []
@@ -152,7 +192,11 @@ class Session:
             label = accepted.get(self._tracks[track].key(sample))
             time_s = float(self._tracks[track].samples["time_s"][sample])
             done = label is not None and name in label.queues
-            item = {"track": track, "sample": sample, "time_s": None if math.isnan(time_s) else time_s}
+            item = {
+                "track": track,
+                "sample": sample,
+                "time_s": None if math.isnan(time_s) else time_s,
+            }
             answer["items"].append(item | {"count": len(label.fish) if label and done else None})
         return answer
 
@@ -161,10 +205,16 @@ class Session:
 
     def relocate(self, folder: str) -> None:
         """Point the results at footage that has moved."""
-        root, missing = Path(folder.strip().strip('"')).expanduser().resolve(), self.overview()["missing"]
+        root, missing = (
+            Path(folder.strip().strip('"')).expanduser().resolve(),
+            self.overview()["missing"],
+        )
         if not missing:
             raise FincountError("no footage is missing")
-        found = [sum((place / t.files[0]).is_file() for t in self._tracks) for place in (root, self._root)]
+        found = [
+            sum((place / t.files[0]).is_file() for t in self._tracks)
+            for place in (root, self._root)
+        ]
         if found[0] <= found[1]:
             raise InputError(root, f"{missing[0]} is not in this folder")
         self.results.relocate(root)

@@ -72,7 +72,9 @@ class Water:
         """A band of range where the beams meet the bottom: sand, ripples and stones."""
         fan, rng = self._fan, self._rng
         middle = fan.start_m + fan.length_m * rng.uniform(0.2, 1)
-        band = np.exp(-0.5 * ((self._ranges - middle) / (fan.length_m * rng.uniform(0.08, 0.5))) ** 2)
+        band = np.exp(
+            -0.5 * ((self._ranges - middle) / (fan.length_m * rng.uniform(0.08, 0.5))) ** 2
+        )
         relief = (
             rng.uniform(0.3, 1.0) * self._field(rng.uniform(4, 12), 0.3 / fan.cell_m)
             + rng.uniform(0.2, 1.0) * self._field(rng.uniform(1, 3), 0.05 / fan.cell_m)

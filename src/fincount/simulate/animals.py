@@ -114,7 +114,7 @@ def cast_net(fan: Fan, rng: np.random.Generator) -> Intruder:
     ring = radius * (1 + 0.08 * np.sin(3 * angles + rng.uniform(0, 6)))
     knots = np.column_stack([ring * np.cos(angles) * rng.uniform(0.6, 1), ring * np.sin(angles)])
     knots += rng.normal(0, rng.uniform(0.02, 0.12), knots.shape)
-    splash = (0, -radius) + rng.normal(0, (0.4 * radius, 0.2), (rng.integers(0, 90), 2))
+    splash = np.array([0, -radius]) + rng.normal(0, (0.4 * radius, 0.2), (rng.integers(0, 90), 2))
     knots = np.vstack([knots, splash])
     facing = np.r_[np.abs(np.sin(angles)) ** rng.uniform(0, 3), np.ones(len(splash))]
     xy = np.repeat(knots, 6, axis=0) + rng.normal(0, (0.04, 0.025), (6 * len(knots), 2))

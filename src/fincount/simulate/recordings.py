@@ -83,7 +83,9 @@ def write_scenarios(
 
     def write(number: int) -> pd.DataFrame:
         path = folder / f"{SIMULATED_PREFIX}{number:04d}.aris"
-        return _write_recording(path, scenarios[number], number, np.random.default_rng([seed, number]))
+        return _write_recording(
+            path, scenarios[number], number, np.random.default_rng([seed, number])
+        )
 
     tables = []
     with ThreadPoolExecutor(usable_cores()) as pool:
@@ -136,7 +138,10 @@ def _set_up_sonar(scenario: Scenario, rng: np.random.Generator) -> tuple[Fan, di
     near, far = scenario.window_m or (rng.uniform(0.7, 0.45 * far), far)
     metres_per_us = _SOUND_SPEED * 1e-6 / 2
     period_us = max(4, round((far - near) / rng.uniform(500, 1100) / metres_per_us))
-    samples, delay_us = round((far - near) / (period_us * metres_per_us)), round(near / metres_per_us)
+    samples, delay_us = (
+        round((far - near) / (period_us * metres_per_us)),
+        round(near / metres_per_us),
+    )
     fan = Fan("aris", beams, samples, delay_us * metres_per_us, samples * period_us * metres_per_us)
     return fan, {
         "ping_mode": _MODES[beams][0],

@@ -28,10 +28,14 @@ class Totals:
     @classmethod
     def of(cls, expected: Floats) -> "Totals":
         flagged = has_fish(expected)
-        return cls(int((~flagged).sum()), int(flagged.sum()), float(expected[flagged].sum(dtype=float)))
+        return cls(
+            int((~flagged).sum()), int(flagged.sum()), float(expected[flagged].sum(dtype=float))
+        )
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Totals(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
 
 def has_fish(expected: Floats) -> Bools:
@@ -44,7 +48,9 @@ def draw(expected: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, F
     Once the first n are checked, each of them had the probability `min(1, rate * bars[n - 1])`.
     """
     toward_fish = expected / total if (total := expected.sum(dtype=float)) else 1 / len(expected)
-    rates = UNIFORM_SHARE / len(expected) + (1 - UNIFORM_SHARE) * toward_fish + np.zeros(len(expected))
+    rates = (
+        UNIFORM_SHARE / len(expected) + (1 - UNIFORM_SHARE) * toward_fish + np.zeros(len(expected))
+    )
     keys = rng.random(len(rates)) / rates
     order = np.argsort(keys)[: size + 1]
     bars = np.append(keys[order], 1 / rates.min())[1 : size + 1]
@@ -67,11 +73,15 @@ def estimate_mean(
     if len(counts) < MIN_FRAMES or too_few_flagged or (totals.empty_frames and flagged.all()):
         return None
     weights = 1 / probabilities
-    found, reach = _where_fish_were_seen(counts[flagged], expected[flagged], weights[flagged], totals)
+    found, reach = _where_fish_were_seen(
+        counts[flagged], expected[flagged], weights[flagged], totals
+    )
     with_fish = counts > 0
     # A miss may be as large as any frame with fish, on average.
     typical = np.average(counts[with_fish], weights=weights[with_fish]) if with_fish.any() else 1.0
-    missed, below, above = _where_none_were_seen(counts[~flagged], weights[~flagged], totals, typical)
+    missed, below, above = _where_none_were_seen(
+        counts[~flagged], weights[~flagged], totals, float(typical)
+    )
     total = found + missed
     low = max(counts.sum(), total - np.hypot(reach, below))
     return total / frames, min(low, total) / frames, (total + np.hypot(reach, above)) / frames
@@ -98,7 +108,11 @@ def _where_none_were_seen(
         return float(counts.sum()), 0.0, 0.0
     # Only the frames that nobody looked at are in doubt.
     unseen = np.maximum(weights * totals.empty_frames / weights.sum() - 1, 0)
-    mean, variance, further = unseen @ counts, ((unseen * counts) ** 2).sum(), unseen.max() * typical
+    mean, variance, further = (
+        unseen @ counts,
+        ((unseen * counts) ** 2).sum(),
+        unseen.max() * typical,
+    )
 
     def gamma_quantile(mean: float, variance: float, q: float) -> float:
         return float(gammaincinv(mean**2 / variance, q) * variance / mean) if mean else 0.0

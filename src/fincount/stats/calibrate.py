@@ -19,7 +19,7 @@ _BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
 
 
 def fit_counting(start: Calibration, evidence: Sequence[Evidence], counts: Floats) -> Calibration:
-    """Choose between density and peaks, or a blend. `start` stays unless another is clearly better."""
+    """Choose a blend of density and peaks. `start` stays unless another is clearly better."""
     if len(counts) < MIN_FRAMES or not counts.any():
         return start
 
@@ -40,7 +40,9 @@ def fit_counting(start: Calibration, evidence: Sequence[Evidence], counts: Float
         for weight in (0.0, 0.25, 0.5, 0.75):
             if (trial := error(weight * peaks + (1 - weight) * gain * density)) < least:
                 least = trial
-                best = replace(start, peak_weight=weight, peak_threshold=threshold, density_gain=gain)
+                best = replace(
+                    start, peak_weight=weight, peak_threshold=threshold, density_gain=gain
+                )
     return best
 
 

@@ -43,7 +43,6 @@ def matched_points(truth_xy: Floats, radii: Floats, found_xy: Floats) -> int:
 def game(truth_xy: Floats, found_xy: Floats, level: int) -> float:
     """Grid average mean absolute error over 4**level cells. Positions run from 0 to 1."""
     truth, found = (
-        np.histogram2d(*xy.clip(0, 1).T, bins=2**level, range=[[0, 1], [0, 1]])[0]
-        for xy in (truth_xy, found_xy)
+        np.histogramdd(xy.clip(0, 1), 2**level, [(0, 1), (0, 1)])[0] for xy in (truth_xy, found_xy)
     )
     return float(np.abs(truth - found).sum())

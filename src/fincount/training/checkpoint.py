@@ -25,7 +25,10 @@ class Checkpoint:
         tensors = {f"networks/{name}": value for name, value in networks.state_dict().items()}
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser/{index}/{name}": value for name, value in state.items()}
-        notes = {"fingerprint": self.fingerprint, "standing": msgspec.json.encode(standing).decode()}
+        notes = {
+            "fingerprint": self.fingerprint,
+            "standing": msgspec.json.encode(standing).decode(),
+        }
         with replacing(self.path) as draft:
             contiguous = {name: value.contiguous() for name, value in tensors.items()}
             safetensors.torch.save_file(contiguous, draft, notes)

@@ -43,8 +43,13 @@ def resolve_recipe(
 
     architecture = replace(recipe.architecture, backbone=backbone or recipe.architecture.backbone)
     if start:
-        if start.architecture.head != architecture.head or backbone not in (None, start.architecture.backbone):
-            raise FincountError(f"{start.name} is another kind of network than {recipe.name} trains")
+        if start.architecture.head != architecture.head or backbone not in (
+            None,
+            start.architecture.backbone,
+        ):
+            raise FincountError(
+                f"{start.name} is another kind of network than {recipe.name} trains"
+            )
         architecture = start.architecture
     sizing = recipe.sizing
     if size_wh and min(size_wh) < 64:
@@ -54,7 +59,7 @@ def resolve_recipe(
     elif size_wh:
         area = size_wh[0] * size_wh[1]
         sizing = replace(sizing, min_pixels=area, max_pixels=area)
-        recipe = replace(recipe, crop=min(recipe.crop, min(size_wh) // 32 * 32))
+        recipe = replace(recipe, crops=(min(recipe.crops[0], min(size_wh) // 32 * 32),))
     return replace(recipe, architecture=architecture, sizing=sizing)
 
 

@@ -6,18 +6,16 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 
 from fincount.core.arrays import Floats
 from fincount.core.errors import InputError
 from fincount.core.geometry import Sizing, View
 from fincount.core.types import Frame, Progress
-from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
 from fincount.media.context import Window, plan_windows, read_frames
 from fincount.media.files import footage_under, open_source
 from fincount.media.source import DEFAULT_FPS
-from fincount.training.recipes import Recipe
+from fincount.training.plan import Plan
 from fincount.training.store import Example, PixelStore, store_frames, store_labelled
 
 T = TypeVar("T")
@@ -28,7 +26,7 @@ _UNLABELLED_PER_WINDOW = 6
 
 @dataclass(frozen=True)
 class TrainingData:
-    """`weights` are the chances of drawing each of `labelled`. Only the papers validate in the loop."""
+    """`weights` are the odds of drawing each of `labelled`. Only the papers use `validation`."""
 
     pixels: PixelStore
     labelled: list[Example]
@@ -38,22 +36,15 @@ class TrainingData:
     unlabelled: list[Example]
 
 
-def prepare_data(
-    scratch: Path,
-    recipe: Recipe,
-    sets: list[LabelSet],
-    splits: list[pd.Series],
-    external: Path | None,
-    unlabelled: Path | None,
-    progress: Progress,
-) -> TrainingData:
-    store = PixelStore(scratch / "pixels")
+def prepare_data(store: PixelStore, plan: Plan, progress: Progress) -> TrainingData:
+    recipe, external, unlabelled = plan.recipe, plan.external, plan.unlabelled
     view, context = View(recipe.sizing), recipe.architecture.uses_context
+    store.delete()  # A run that was killed leaves its frames behind.
 
     def stored(split: str) -> list[list[Example]]:
         return [
-            store_labelled(store, labels, each == split, view, context, progress)
-            for labels, each in zip(sets, splits, strict=True)
+            store_labelled(store, labels, chosen, view, context, progress)
+            for labels, chosen in plan.chosen(split)
         ]
 
     by_set = [examples for examples in stored("train") if examples]

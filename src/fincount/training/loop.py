@@ -22,6 +22,7 @@ from fincount.training.networks import Network
 from fincount.training.schedules import Standing
 
 _CHECKPOINT_EVERY_S = 60
+_SHOW_EVERY_S = 1
 _AVERAGE_EVERY_STEPS = 8
 _CHECKS_IN_A_SHORT_RUN = 40
 _MOST_LOADERS = 8
@@ -54,12 +55,15 @@ def fit(network: Network, method: Method, run: Run) -> tuple[Network, int]:
     """The network to keep, and the steps taken. The papers keep their best epoch; the default
     keeps a running average of its weights."""
     schedule, on_gpu = method.recipe.schedule, run.device.type == "cuda"
+    torch.backends.cudnn.benchmark = True
     averaging = schedule.shape == "cosine"
     network.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kept = copy.deepcopy(network)
     both = nn.ModuleDict({"current": network, "kept": kept})
     optimiser = _optimiser(network, averaging)
     standing = run.checkpoint.restore(both, optimiser)
+    if standing.done >= 1:
+        return kept.eval(), standing.step
     epoch_steps = steps_per_epoch(method)
     pace = _Pace(run, standing)
     _set_training(network, run.adapting)
@@ -85,10 +89,10 @@ def fit(network: Network, method: Method, run: Run) -> tuple[Network, int]:
                 optimiser.state.clear()
             _set_training(network, run.adapting)
             pace.checked()
+        if standing.done >= 1 or pace.save_is_due():
+            run.checkpoint.save(both, optimiser, standing)
         if standing.done >= 1:
             break
-        if pace.save_is_due():
-            run.checkpoint.save(both, optimiser, standing)
     return kept.eval(), standing.step
 
 
@@ -122,7 +126,7 @@ class _Pace:
         # A resumed run needs only the time that the unbroken one had left.
         by_time = self._resumed_at + (now - self._started) / max(run.deadline - self._started, 1e-3)
         standing.done = min(1.0, max(standing.step / run.steps, by_time))
-        if now - self._shown > 1 or standing.done >= 1:
+        if now - self._shown > _SHOW_EVERY_S or standing.done >= 1:
             self._shown = now
             if not math.isfinite(value := loss.item()):
                 raise FincountError(f"training diverged at step {standing.step}")
@@ -133,7 +137,7 @@ class _Pace:
         standing, now = self._standing, time.monotonic()
         self._check_began = now
         overdue = standing.done - self._checked_at_done > 1 / _CHECKS_IN_A_SHORT_RUN
-        due = standing.step % epoch_steps == 0 or overdue
+        due = standing.step % epoch_steps == 0 or (overdue and math.isfinite(self._run.deadline))
         affordable = math.isinf(self._run.deadline) or now - self._checked > 6 * self._check_s
         return standing.done >= 1 or (due and affordable)
 
@@ -186,7 +190,10 @@ def _optimiser(network: Network, default_recipe: bool) -> torch.optim.Optimizer:
         decay = 0.05 if default_recipe and parameter.ndim > 1 else 0.0
         groups.setdefault((share, decay), []).append(parameter)
     return torch.optim.AdamW(
-        [{"params": p, "share": share, "weight_decay": decay} for (share, decay), p in groups.items()],
+        [
+            {"params": p, "share": share, "weight_decay": decay}
+            for (share, decay), p in groups.items()
+        ],
         fused=True,
     )
 

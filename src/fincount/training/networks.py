@@ -142,7 +142,9 @@ class XFish(Network):
     def maps(self, stack: Tensor) -> Tensor:
         height, width = stack.shape[2:]
         down, across = xfish_border(height), xfish_border(width)
-        grey = (stack[:, :3].float() * torch.tensor(_LUMA, device=stack.device)[:, None, None]).sum(1)
+        grey = (stack[:, :3].float() * torch.tensor(_LUMA, device=stack.device)[:, None, None]).sum(
+            1
+        )
         heat = self(F.pad(grey[:, None], (across, across, down, down))).sigmoid()
         if not self.pool_first:
             # XFishHm, the heatmap, cut back to the picture.

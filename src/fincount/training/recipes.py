@@ -23,14 +23,15 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Recipe:
-    """`after` names the recipe whose trained weights this one starts from."""
+    """`after` names the recipe whose trained weights this one starts from. Each batch takes one of
+    the `crops` sizes, and as many pixels as a whole batch of the first."""
 
     name: str
     architecture: Architecture
     sizing: Sizing
     schedule: Schedule
     augmentation: Literal["none", "plain", "camera", "sonar", "tarling", "xfish"]
-    crop: int = 256
+    crops: tuple[int, ...] = (256,)
     after: str | None = None
     aleatoric: bool = False
     balance: float = 0.0
@@ -123,6 +124,20 @@ XFISH = tuple(
 )
 RECIPES = {r.name: r for r in (CAMERA, DENSE, SONAR, *TARLING, TARLING_DEEPFISH, *XFISH)}
 _BEST_OF_PAPER = {"tarling": "tarling-viii", "xfish": "xfish-hm-external"}
+
+
+def for_cpu(recipe: Recipe) -> Recipe:
+    """A CPU has time for few steps, so ours takes smaller ones. Now and then it still needs a
+    large crop, to learn what a whole frame looks like."""
+    if not recipe.architecture.uses_context:
+        return recipe
+    crops = tuple(min(side, recipe.crops[0]) for side in (176, 176, 176, 256))
+    schedule = replace(recipe.schedule, batch=16, learning_rate=1.2e-3)
+    return replace(recipe, crops=crops, schedule=schedule)
+
+
+def for_adapting(recipe: Recipe) -> Recipe:
+    return replace(recipe, schedule=replace(recipe.schedule, learning_rate=3e-4))
 
 
 def recipe_named(name: str) -> Recipe:

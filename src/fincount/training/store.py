@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -55,7 +56,7 @@ class PixelStore:
         return PixelStore, (self.path,)
 
     def add(self, pixels: Pixels) -> Slot:
-        self.close()
+        self.__dict__.pop("_bytes", None)
         with self._lock, self.path.open("ab") as file:
             slot = Slot(file.tell(), pixels.shape)
             file.write(np.ascontiguousarray(pixels).data)
@@ -64,8 +65,11 @@ class PixelStore:
     def __getitem__(self, slot: Slot) -> Pixels:
         return np.ndarray(slot.shape, np.uint8, self._bytes, slot.offset)
 
-    def close(self) -> None:
+    def delete(self) -> None:
         self.__dict__.pop("_bytes", None)
+        # Windows refuses while an error's traceback still holds a picture. The next run tidies up.
+        with suppress(FileNotFoundError, PermissionError):
+            self.path.unlink()
 
     @cached_property
     def _bytes(self) -> Pixels:
@@ -138,4 +142,6 @@ class ClipWriter:
 
 
 def _working_boxes(boxes: Floats, placement: Placement) -> Floats:
-    return np.hstack([placement.to_working(boxes[:, :2]), np.abs(boxes[:, 2:] / placement.scale_xy)])
+    return np.hstack(
+        [placement.to_working(boxes[:, :2]), np.abs(boxes[:, 2:] / placement.scale_xy)]
+    )

@@ -24,7 +24,9 @@ def target_maps(fish: Floats, size_wh: tuple[int, int], stride: int) -> Floats:
 
     cells = np.minimum(centres.astype(int), (columns - 1, rows - 1))
     across, down = bells(0, columns, cells + 0.5), bells(1, rows, cells + 0.5)
-    for row, reach, vertical, horizontal in zip(cells[:, 1], 3 * spread[:, 1], down, across, strict=True):
+    for row, reach, vertical, horizontal in zip(
+        cells[:, 1], 3 * spread[:, 1], down, across, strict=True
+    ):
         near = slice(max(0, row - int(reach)), row + int(reach) + 1)
         np.maximum(maps[1, near], vertical[near, None] * horizontal, out=maps[1, near])
     maps[2, cells[:, 1], cells[:, 0]] = np.log(np.fmax(np.sqrt(sizes.prod(axis=1)), 1))

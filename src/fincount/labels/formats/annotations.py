@@ -29,7 +29,9 @@ class Shape(NamedTuple):
 
 
 def box(label: str, left: float, top: float, right: float, bottom: float) -> Shape:
-    return Shape(label, (left + right) / 2, (top + bottom) / 2, abs(right - left), abs(bottom - top))
+    return Shape(
+        label, (left + right) / 2, (top + bottom) / 2, abs(right - left), abs(bottom - top)
+    )
 
 
 def outline(label: str, xs: Sequence[float], ys: Sequence[float]) -> Shape:
@@ -59,7 +61,9 @@ class Choices:
     unvisited: str | None = None
 
 
-def to_rows(path: Path, images: list[Annotated], choices: Choices) -> tuple[pd.DataFrame, tuple[str, ...]]:
+def to_rows(
+    path: Path, images: list[Annotated], choices: Choices
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
     kinds = _kinds(path, images, choices)
     finder = ImageFinder(path)
     rows: list[dict[str, Any]] = []
@@ -68,13 +72,17 @@ def to_rows(path: Path, images: list[Annotated], choices: Choices) -> tuple[pd.D
         file = finder.find(image.name)
         size = _true_size(file) if image.size_wh or image.fractions else None
         if size and image.size_wh and size != image.size_wh:
-            notes["were left out: their size is not the one they were labelled at"].append(image.name)
+            notes["were left out: their size is not the one they were labelled at"].append(
+                image.name
+            )
             continue
         row = {"file": str(file), "frame": image.frame}
         shapes = [shape for shape in image.shapes if shape.label in kinds]
         fish = [shape for shape in shapes if kinds[shape.label] == "fish"]
         if any(shape.crowd for shape in fish):
-            notes["have a crowd box, so they count as fish present, number unknown"].append(image.name)
+            notes["have a crowd box, so they count as fish present, number unknown"].append(
+                image.name
+            )
             rows.append(row | {"present": 1})
         elif image.fractions and not size and shapes:
             notes["have counts only: positions need the picture's size"].append(image.name)
@@ -85,7 +93,9 @@ def to_rows(path: Path, images: list[Annotated], choices: Choices) -> tuple[pd.D
                 x, y, width, height = np.array(shape[1:5], float) * scale
                 kind = kinds[shape.label]
                 place = {"x": x, "y": y, "width": width, "height": height}
-                rows.append(row | place | {"kind": kind, "taxon": shape.label if kind == "fish" else ""})
+                rows.append(
+                    row | place | {"kind": kind, "taxon": shape.label if kind == "fish" else ""}
+                )
         elif image.present is not None:
             rows.append(row | {"present": float(image.present)})
         elif image.shapes or image.visited or choices.unvisited == "empty":
@@ -142,7 +152,9 @@ class ImageFinder:
             return found
         if self._by_name is None:
             self._by_name = defaultdict(set)
-            for file in (f for place in self._places if place.is_dir() for f in footage_under(place)):
+            for file in (
+                f for place in self._places if place.is_dir() for f in footage_under(place)
+            ):
                 self._by_name[file.name.casefold()].add(file)
         matches = self._by_name.get(Path(name).name.casefold(), set())
         if len(matches) > 1:

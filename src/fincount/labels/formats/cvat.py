@@ -22,7 +22,9 @@ def read(path: Path, text: str) -> list[Annotated]:
         Annotated(
             image.attrib["name"],
             [shape for child in image for shape in _shapes(child.get("label", ""), child)],
-            size_wh=(int(image.get("width")), int(image.get("height"))) if image.get("width") else None,
+            size_wh=(int(image.get("width")), int(image.get("height")))
+            if image.get("width")
+            else None,
         )
         for image in root.iter("image")
     ]

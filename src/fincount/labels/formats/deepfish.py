@@ -39,7 +39,10 @@ def read(folder: Path) -> pd.DataFrame:
                 "split": split,
             }
             if count > 0:
-                rows += [row | {"x": x, "y": y} for x, y in _points(folder / "masks" / f"{name}.png", count)]
+                rows += [
+                    row | {"x": x, "y": y}
+                    for x, y in _points(folder / "masks" / f"{name}.png", count)
+                ]
             else:
                 rows.append(row | {"present": float(np.isnan(count) and label > 0)})
     return pd.DataFrame(rows)

@@ -26,7 +26,11 @@ def read(path: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
         raise InputError(path, f"it has no x, count or present column, only {', '.join(unknown)}")
     rows = pd.DataFrame({name: sheet.text(name) for name in TEXT_COLUMNS})
     sheet.require(rows["file"] != "", "file is empty")
-    sheet.require(rows["region"].str.fullmatch(PATTERN), "region is not like range=8:16 width=4", rows["region"])
+    sheet.require(
+        rows["region"].str.fullmatch(PATTERN),
+        "region is not like range=8:16 width=4",
+        rows["region"],
+    )
     for name in ("frame", "frame_end", "count"):
         rows[name] = sheet.numbers(name, whole=True)
     for name, meanings, allowed in [

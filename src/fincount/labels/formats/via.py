@@ -52,7 +52,9 @@ def _shape(shape: dict[str, Any], attributes: dict[str, Any]) -> Shape:
 def _label(attributes: dict[str, Any]) -> str:
     """VIA has no class field: take one with a telling name, or else all that the user filled in."""
     values = {
-        name.lower(): "+".join(k for k, on in value.items() if on) if isinstance(value, dict) else str(value)
+        name.lower(): "+".join(k for k, on in value.items() if on)
+        if isinstance(value, dict)
+        else str(value)
         for name, value in attributes.items()
     }
     named = next((values[name] for name in _CLASS_FIELDS if name in values), None)

@@ -30,7 +30,11 @@ def read(path: Path, text: str) -> list[Annotated]:
         if not any(cells) or cells[0].lstrip().startswith("#"):
             continue
         try:
-            name, frame, corners = unescape_cell(cells[1].strip()), int(cells[2]), [float(c) for c in cells[3:7]]
+            name, frame, corners = (
+                unescape_cell(cells[1].strip()),
+                int(cells[2]),
+                [float(c) for c in cells[3:7]],
+            )
             shape = box(_best_class(cells[9:]), *corners)
             if name and not _TIME.fullmatch(name):
                 image = images.setdefault(name, Annotated(name))
@@ -39,7 +43,9 @@ def read(path: Path, text: str) -> list[Annotated]:
                 time_s = frame / float(rate[1]) if rate else parse_duration(name)
                 image = moments.setdefault(time_s, Annotated(""))
         except (ValueError, IndexError, TypeError, ZeroDivisionError, FincountError) as error:
-            raise InputError(path, f"row {number} is not a VIAME detection with an image or a time") from error
+            raise InputError(
+                path, f"row {number} is not a VIAME detection with an image or a time"
+            ) from error
         if shape.label in _WHOLE_FRAME:
             image.present = _WHOLE_FRAME[shape.label]
         else:
@@ -57,7 +63,7 @@ def _best_class(cells: list[str]) -> str:
 
 
 def _on_video(path: Path, text: str, moments: dict[float, Annotated]) -> list[Annotated]:
-    """Only our own exports name their video. Otherwise it has the file's name, or is the only one."""
+    """Our own exports name their video. Otherwise it has the file's name, or is the only one."""
     home = path.absolute().parent
     if named := re.search(r"^# video: (\S+)", text, re.MULTILINE):
         videos = [home / unquote(named[1])]

@@ -15,7 +15,11 @@ _NOT_LABELS = {*_NAME_LISTS, "train.txt", "val.txt", "valid.txt", "test.txt"}
 
 def label_files(path: Path) -> list[Path]:
     files = sorted(path.rglob("*.txt"), key=natural_order) if path.is_dir() else [path]
-    return [f for f in files if f.name not in _NOT_LABELS and not f.name.lower().startswith((".", "readme"))]
+    return [
+        f
+        for f in files
+        if f.name not in _NOT_LABELS and not f.name.lower().startswith((".", "readme"))
+    ]
 
 
 def read(path: Path) -> list[Annotated]:
@@ -23,12 +27,20 @@ def read(path: Path) -> list[Annotated]:
     home = path if path.is_dir() else path.parent
     names, has_keypoints = _description(home)
     places = {home, _beside_images(home)}
-    stills = [f for place in places if place.is_dir() for f in footage_under(place) if kind_of(f) == "still"]
+    stills = [
+        f
+        for place in places
+        if place.is_dir()
+        for f in footage_under(place)
+        if kind_of(f) == "still"
+    ]
     by_stem = {file.with_suffix(""): file for file in stills}
     images = []
     for file in label_files(path):
         stem = file.with_suffix("")
-        image = by_stem.pop(stem, None) or by_stem.pop(_beside_images(stem), file.with_suffix(".jpg"))
+        image = by_stem.pop(stem, None) or by_stem.pop(
+            _beside_images(stem), file.with_suffix(".jpg")
+        )
         shapes = []
         for number, line in enumerate(read_text(file).splitlines(), 1):
             try:

@@ -190,7 +190,9 @@ def _didson(path: Path, file_header: np.void, version: int, ends_only: bool) -> 
     if beams not in (48, 96) or not 16 <= samples <= 4096:
         raise InputError(path, f"the file header is damaged ({beams} beams, {samples} samples)")
     size, frame_size = _DIDSON_HEADER_BYTES[version]
-    frame, spare = _frame_headers(path, _DIDSON_FIELDS, size, frame_size + beams * samples, ends_only)
+    frame, spare = _frame_headers(
+        path, _DIDSON_FIELDS, size, frame_size + beams * samples, ends_only
+    )
     configuration = frame["configuration"] & 3
     if serial < 19:
         configuration[:] = 3 if serial == 15 else 1
@@ -222,7 +224,8 @@ def _didson(path: Path, file_header: np.void, version: int, ends_only: bool) -> 
 
 def _calendar_us(fields: Ints) -> Ints:
     """Rows of year to hundredths as microseconds since 1970, or 0 where they are no date."""
-    valid = ((fields >= (1990, 1, 1, 0, 0, 0, 0)) & (fields <= (2199, 12, 31, 23, 59, 59, 99))).all(1)
+    earliest, latest = (1990, 1, 1, 0, 0, 0, 0), (2199, 12, 31, 23, 59, 59, 99)
+    valid = np.asarray(((fields >= earliest) & (fields <= latest)).all(axis=1))
     year, month, day, hour, minute, second, hundredths = (fields * valid[:, None]).T
     days = ((year - 1970) * 12 + month - 1).astype("datetime64[M]").astype("datetime64[D]")
     seconds = (((days.astype(np.int64) + day - 1) * 24 + hour) * 60 + minute) * 60 + second

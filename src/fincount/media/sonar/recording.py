@@ -85,7 +85,7 @@ def _clock(time_us: int) -> datetime | None:
 def _timeline(headers: Headers) -> Timeline:
     """Time from the stamps, since frames can be dropped; from the rate where stamps fail."""
     frames = len(headers.sound)
-    rate = np.median(headers.frame_rate[headers.sound])
+    rate = float(np.median(headers.frame_rate[headers.sound]))
     nominal_step = 1 / rate if 0.01 <= rate <= 100 else 0.1
     steps = np.diff(headers.time_us) / 1e6
     stamped = (headers.time_us[1:] > 0) & (headers.time_us[:-1] > 0)

@@ -31,7 +31,10 @@ def write(results: Results, folder: Path) -> None:
             (folder / file.name).parent.mkdir(parents=True, exist_ok=True)
             if file.kind == "still" and any(finding.has_fish for finding in file.findings):
                 shutil.copyfile(file.path, folder / file.name)
-                index.append(dict.fromkeys(_INDEX) | {"clip": file.name, "recording": file.recording, "file": file.name})
+                index.append(
+                    dict.fromkeys(_INDEX)
+                    | {"clip": file.name, "recording": file.recording, "file": file.name}
+                )
             elif file.findings and spans:
                 index += _cut(file, spans, folder)
     write_records(folder / "index.csv", index, _INDEX)
@@ -68,7 +71,16 @@ def _cut(file: FileFindings, spans: list[list[float]], folder: Path) -> list[Rec
                     first, stop = _cut_video(source, first, stop, draft)
                 elif isinstance(source, Sonar):
                     source.copy_frames(first, stop, draft)
-            values = name, file.recording, file.name, first, stop - 1, in_file[first], times[first], times[stop - 1]
+            values = (
+                name,
+                file.recording,
+                file.name,
+                first,
+                stop - 1,
+                in_file[first],
+                times[first],
+                times[stop - 1],
+            )
             records.append(dict(zip(_INDEX, values, strict=True)))
     return records
 
@@ -92,7 +104,9 @@ def _cut_video(video: Video, first: int, stop: int, path: Path) -> tuple[int, in
                     clip.mux(packet)
                     written.append(int(shown_as[number]))
     except av.FFmpegError as error:
-        raise InputError(video.path, f"frames {first} to {stop - 1} could not be copied ({error})") from error
+        raise InputError(
+            video.path, f"frames {first} to {stop - 1} could not be copied ({error})"
+        ) from error
     if not written:
         raise InputError(video.path, f"frame {first} can no longer be read")
     return max(0, min(written)), max(written) + 1

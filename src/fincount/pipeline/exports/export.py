@@ -19,7 +19,9 @@ _WRITERS = {
 }
 
 
-def export(results: str | PathLike[str] | Results, format: str, output: str | PathLike[str]) -> Path:
+def export(
+    results: str | PathLike[str] | Results, format: str, output: str | PathLike[str]
+) -> Path:
     """Write results as `clips`, `overlay`, `via`, `viame` or `megadetector`."""
     if format not in _WRITERS:
         raise FincountError(f"the format is one of {', '.join(_WRITERS)}, not {format!r}")
@@ -38,6 +40,10 @@ def _spare_originals(results: Results, output: Path) -> None:
         return
     target, root = output.resolve(), results.footage.resolve()
     footage = {root / file for track in Details(results.folder).tracks() for file in track.files}
-    own_file = target.is_file() and target.parent == results.folder.resolve() and target.stem in _OURS
+    own_file = (
+        target.is_file() and target.parent == results.folder.resolve() and target.stem in _OURS
+    )
     if target in footage or own_file or any(target in file.parents for file in footage):
-        raise InputError(output, "the survey's own footage or results are there; choose another place")
+        raise InputError(
+            output, "the survey's own footage or results are there; choose another place"
+        )

@@ -73,7 +73,9 @@ def read_findings(results: Results) -> Iterator[list[FileFindings]]:
                 file,
                 root / file,
                 results.run.kinds[track.recording],
-                _corrected(_found(details, track, number, threshold), labels[file], stretches[file]),
+                _corrected(
+                    _found(details, track, number, threshold), labels[file], stretches[file]
+                ),
             )
             for number, file in enumerate(track.files)
         ]
@@ -83,7 +85,9 @@ def _found(details: Details, track: Track, number: int, threshold: float) -> lis
     points, none = details.points(track.files[number]), np.empty((0, 3))
     samples = track.samples[track.between(number, 0, 2**31)]
     return [
-        Finding(frame, time_s, p >= threshold, p, xy := points.get(frame, none), [UNNAMED] * len(xy))
+        Finding(
+            frame, time_s, p >= threshold, p, xy := points.get(frame, none), [UNNAMED] * len(xy)
+        )
         for frame, time_s, p in samples[["frame", "time_s", "p_fish"]].tolist()
         if np.isfinite(p)
     ]
@@ -96,12 +100,16 @@ def _corrected(
         if label := labels.get(finding.frame):
             points = np.array([(mark.x, mark.y, 1.0) for mark in label.fish]).reshape(-1, 3)
             taxa = [mark.taxon or UNNAMED for mark in label.fish]
-            return Finding(finding.frame, finding.time_s, bool(taxa), float(bool(taxa)), points, taxa, True)
+            return Finding(
+                finding.frame, finding.time_s, bool(taxa), float(bool(taxa)), points, taxa, True
+            )
         for stretch in reversed(stretches):
             if stretch.frame <= finding.frame <= stretch.frame_end:
                 if stretch.present:
                     return replace(finding, has_fish=True, p_fish=1.0)
-                return Finding(finding.frame, finding.time_s, False, 0.0, np.empty((0, 3)), [], True)
+                return Finding(
+                    finding.frame, finding.time_s, False, 0.0, np.empty((0, 3)), [], True
+                )
         return finding
 
     return list(map(correct, findings))

@@ -18,12 +18,19 @@ _THRESHOLD = 0.2
 def write(results: Results, path: Path) -> None:
     messages = {row["recording"]: row["message"] for row in results.records("recordings")}
     taxa: dict[str, str] = {}
-    images = [_entry(file, messages[file.recording], taxa) for files in read_findings(results) for file in files]
+    images = [
+        _entry(file, messages[file.recording], taxa)
+        for files in read_findings(results)
+        for file in files
+    ]
     document = {
         "info": {
             "format_version": "1.6",
             "detector": f"fincount {results.run.program_version}",
-            "detector_metadata": {"typical_detection_threshold": _THRESHOLD, "conservative_detection_threshold": _THRESHOLD},
+            "detector_metadata": {
+                "typical_detection_threshold": _THRESHOLD,
+                "conservative_detection_threshold": _THRESHOLD,
+            },
         },
         "detection_categories": {"1": "animal"},
         **({"classification_categories": {n: name for name, n in taxa.items()}} if taxa else {}),

@@ -38,10 +38,14 @@ def _drawn(results: Results, files: list[FileFindings]) -> Iterator[Pixels]:
         pictures = file.pictures(open_source(file.path), file.findings, view)
         for found, picture in zip(file.findings, pictures, strict=True):
             when = "" if np.isnan(found.time_s) else f"{clock_text(found.time_s)}  "
-            what = f"{len(found.points)} fish" if counts or found.reviewed else f"p {found.p_fish:.2f}"
+            what = (
+                f"{len(found.points)} fish" if counts or found.reviewed else f"p {found.p_fish:.2f}"
+            )
             heat = None if found.reviewed else details.frame(file.name, found.frame)[1]
             points = {GREEN if found.reviewed else WHITE: found.points}
-            yield draw_overlay(picture, heat, points, when + what + ", checked" * found.reviewed, _LONGEST_SIDE)
+            yield draw_overlay(
+                picture, heat, points, when + what + ", checked" * found.reviewed, _LONGEST_SIDE
+            )
 
 
 def _encode(pictures: Iterator[Pixels], fps: float, path: Path) -> None:

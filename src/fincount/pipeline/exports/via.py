@@ -23,23 +23,39 @@ def write(results: Results, path: Path) -> None:
         if file.kind == "still":
             images = iter([(file.path, file.findings[0], file.findings[0].points[:, :2])])
         else:
-            images = _save_frames(file, results.view_of(file.recording, Sizing()), path.with_suffix(""))
+            images = _save_frames(
+                file, results.view_of(file.recording, Sizing()), path.with_suffix("")
+            )
         for image, found, points in images:
             name, size = relative_name(image, path.parent), image.stat().st_size
             regions = [
-                {"shape_attributes": {"name": "point", "cx": x, "cy": y}, "region_attributes": {"class": taxon}}
-                for (x, y), taxon in zip(points.round().astype(int).tolist(), found.taxa, strict=True)
+                {
+                    "shape_attributes": {"name": "point", "cx": x, "cy": y},
+                    "region_attributes": {"class": taxon},
+                }
+                for (x, y), taxon in zip(
+                    points.round().astype(int).tolist(), found.taxa, strict=True
+                )
             ]
             checked = {"checked": "yes" if found.reviewed else "no"}
-            entries[f"{name}{size}"] = {"filename": name, "size": size, "regions": regions, "file_attributes": checked}
+            entries[f"{name}{size}"] = {
+                "filename": name,
+                "size": size,
+                "regions": regions,
+                "file_attributes": checked,
+            }
     with replacing(path) as draft:
         draft.write_text(json.dumps(entries, indent=1), encoding="utf-8")
 
 
-def _save_frames(file: FileFindings, view: View, folder: Path) -> Iterator[tuple[Path, Finding, Floats]]:
+def _save_frames(
+    file: FileFindings, view: View, folder: Path
+) -> Iterator[tuple[Path, Finding, Floats]]:
     """The frames with checked fish, and the fullest frame of every few seconds that have any."""
     with_fish = [found for found in file.findings if found.taxa or found.has_fish]
-    fullest = {f.time_s // _FRAME_EVERY_S: f.frame for f in sorted(with_fish, key=lambda f: len(f.taxa))}
+    fullest = {
+        f.time_s // _FRAME_EVERY_S: f.frame for f in sorted(with_fish, key=lambda f: len(f.taxa))
+    }
     frames = set(fullest.values())
     chosen = [found for found in with_fish if found.reviewed or found.frame in frames]
     pictures = file.pictures(open_source(file.path), chosen, view) if chosen else ()

@@ -55,8 +55,12 @@ def _rows(files: list[FileFindings], folder: Path) -> Iterator[list[object]]:
             place = [moment, round(times[found.frame] * rate)]
             if file.kind == "still":
                 place = [escape_cell(file.path.name), number]
-            for (x, y, score), taxon in zip(found.points.round(3).tolist(), found.taxa, strict=True):
+            for (x, y, score), taxon in zip(
+                found.points.round(3).tolist(), found.taxa, strict=True
+            ):
                 # Smaller at an edge, so that the box stays inside and keeps its centre.
-                dx, dy = (max(0.5, min(half, v, side - v)) for v, side in zip((x, y), size, strict=True))
+                dx, dy = (
+                    max(0.5, min(half, v, side - v)) for v, side in zip((x, y), size, strict=True)
+                )
                 corners = [round(float(v), 1) for v in (x - dx, y - dy, x + dx, y + dy)]
                 yield [next(ids), *place, *corners, score, -1, escape_cell(taxon), score]

@@ -126,6 +126,8 @@ async function open(target, coming = []) {
   const { track, sample } = (place = target);
   // Until the new frame is on screen, no key may accept or edit anything.
   editor = null;
+  $("[data-do=accept]").disabled = true;
+  viewer.locked = true;
   try {
     await leaving?.settled;
     const [frame, picture] = await Promise.all([

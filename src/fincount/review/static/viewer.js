@@ -6,6 +6,7 @@ export class Viewer {
   showPoints = true;
   showHeat = false;
   picture = null;
+  locked = false;
   #zoom = 1;
   #corner = [0, 0];
   #preview = null;
@@ -13,7 +14,7 @@ export class Viewer {
 
   constructor(canvas, taxon) {
     Object.assign(this, { canvas, taxon });
-    onGesture(canvas, (from, shift) => (this.picture ? this.#gesture(from, shift) : {}));
+    onGesture(canvas, (from, shift) => (this.picture && !this.locked ? this.#gesture(from, shift) : {}));
     onZoom(canvas, (at, factor) => this.#zoomAt(at, factor));
     new ResizeObserver(() => this.fit()).observe(canvas);
   }
@@ -21,7 +22,7 @@ export class Viewer {
   show(picture, heat, editor) {
     const [last, next] = [this.picture?.bitmap, picture?.bitmap];
     const sameView = this.editor?.place.track === editor?.place.track && editor?.mode === "browse";
-    Object.assign(this, { picture, heat, editor });
+    Object.assign(this, { picture, heat, editor, locked: false });
     this.stop();
     if (sameView && last?.width === next?.width && last?.height === next?.height) this.draw();
     else this.fit();

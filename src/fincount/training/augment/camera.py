@@ -47,7 +47,10 @@ def hold_still(scene: Scene, rng: Rng) -> None:
 def sway(scene: Scene, rng: Rng) -> None:
     """Weed in a current: the context is bent a little against the picture."""
     width, height = scene.size_wh
-    grid_x, grid_y = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)[:, None]
+    grid_x, grid_y = (
+        np.arange(width, dtype=np.float32),
+        np.arange(height, dtype=np.float32)[:, None],
+    )
     knots, pixels = int(rng.integers(4, 12)), log_uniform(rng, 1, 7)
     where = np.clip(smooth_field(rng, scene.size_wh, 3) + 0.3, 0, 1) * pixels
     across, down = (smooth_field(rng, scene.size_wh, knots) * where for _ in range(2))
@@ -87,7 +90,9 @@ def marine_snow(scene: Scene, rng: Rng) -> None:
     radii, glow = rng.choice([0, 1, 1, 1, 2, 2, 3], specks), rng.integers(15, 110, specks)
     for layer, step in zip(_MOVING[: 3 if scene.has_context else 1], (0, -1, 1), strict=False):
         snow = np.zeros(scene.size_wh[::-1], np.uint8)
-        for place, radius, level in zip((places + step * drift).astype(int), radii, glow, strict=True):
+        for place, radius, level in zip(
+            (places + step * drift).astype(int), radii, glow, strict=True
+        ):
             cv2.circle(snow, place.tolist(), int(radius), (int(level),), -1)
         cv2.add(scene.layers[layer], as_rgb(cv2.GaussianBlur(snow, (3, 3), 0)), scene.layers[layer])
 
@@ -100,7 +105,9 @@ def recolour(scene: Scene, rng: Rng) -> None:
         blend = rng.uniform(-0.6, 1)
         mix = (1 - blend) * np.eye(3) + blend * np.eye(3)[rng.permutation(3)]
         scene.strip = cv2.transform(scene.strip, mix)
-    level = np.linspace(0, 1, 256)[:, None] ** (log_uniform(rng, 0.65, 1.6) * rng.lognormal(0, 0.1, 3))
+    level = np.linspace(0, 1, 256)[:, None] ** (
+        log_uniform(rng, 0.65, 1.6) * rng.lognormal(0, 0.1, 3)
+    )
     middle = level[np.array(cv2.mean(scene.layers[IMAGE])[:3], int), range(3)]
     level = middle + (level - middle) * log_uniform(rng, 0.55, 1.7)
     level *= rng.lognormal(0, 0.1, 3) * (rng.uniform(0.3, 0.6) if rng.random() < 0.12 else 1)
@@ -108,7 +115,9 @@ def recolour(scene: Scene, rng: Rng) -> None:
 
 
 def stamp(scene: Scene, rng: Rng) -> None:
-    write_text(scene, rng, "{}-{}-{} {}:{}".format(*rng.integers(10, 99, 5)), rng.uniform(0.35, 0.9))
+    write_text(
+        scene, rng, "{}-{}-{} {}:{}".format(*rng.integers(10, 99, 5)), rng.uniform(0.35, 0.9)
+    )
 
 
 def _box(x: float, y: float, width: float, height: float) -> tuple[slice, slice]:

@@ -31,7 +31,7 @@ _GEOMETRY = {
 
 class Augmenter:
     def __init__(self, recipe: Recipe, data: TrainingData, rng: Rng) -> None:
-        self._look, self._crop, self._pixels = recipe.augmentation, recipe.crop, data.pixels
+        self._look, self._pixels = recipe.augmentation, data.pixels
         self._sprites = []
         if self._look == "camera":
             crops = [example for example in data.external if example.present]
@@ -43,20 +43,25 @@ class Augmenter:
             if example.background and not example.present and len(example.image.shape) == 3
         ]
 
-    def crop(self, example: Example, rng: Rng) -> Scene:
+    def crop(self, example: Example, side: int, rng: Rng) -> Scene:
         least, most, stretch, degrees, _ = _GEOMETRY[self._look]
         linear = turning(rng, log_uniform(rng, least, most), stretch, degrees)
         if self._look == "plain" and rng.random() < 0.5:
             linear = -linear
-        matrix = crop_matrix(example, linear, self._crop, rng)
-        return self._scene(example, matrix, (self._crop, self._crop), rng, may_relabel=True)
+        matrix = crop_matrix(example, linear, side, rng)
+        return self._scene(example, matrix, (side, side), rng, may_relabel=True)
 
     def whole(self, example: Example, size_wh: tuple[int, int], rng: Rng) -> Scene:
         matrix = whole_matrix(example, size_wh, rng)
         return self._scene(example, matrix, size_wh, rng, may_relabel=False)
 
     def _scene(
-        self, example: Example, matrix: Floats, size_wh: tuple[int, int], rng: Rng, may_relabel: bool
+        self,
+        example: Example,
+        matrix: Floats,
+        size_wh: tuple[int, int],
+        rng: Rng,
+        may_relabel: bool,
     ) -> Scene:
         in_motion = example.background or example.previous or example.following
         # A camera still also plays a video in which nothing, or only the camera, moves.

@@ -47,7 +47,10 @@ def tarling(pixels: PixelStore, example: Example, other: Example, rng: Rng) -> t
     linear = turning(rng, 1, 1, 8 if rng.random() < 0.4 else 0)
     shift = rng.uniform(-0.15, 0.15, 2) * size * (rng.random() < 0.5)
     matrix = np.column_stack([linear, size / 2 - linear @ size / 2 + shift.round()])
-    image, fish = warp(image, matrix, size_wh), moved_boxes(example.fish * (1, 1, 0, 0), matrix, size_wh)
+    image, fish = (
+        warp(image, matrix, size_wh),
+        moved_boxes(example.fish * (1, 1, 0, 0), matrix, size_wh),
+    )
 
     donor = as_rgb(pixels[other.image])
     choice = rng.random()

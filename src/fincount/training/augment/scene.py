@@ -52,7 +52,10 @@ def log_uniform(rng: Rng, low: float, high: float) -> float:
 
 def turning(rng: Rng, zoom: float, stretch: float, degrees: float) -> Floats:
     """A 2x2 matrix that zooms, stretches and turns at random, and mirrors half the time."""
-    angle, aspect = np.radians(rng.uniform(-degrees, degrees)), log_uniform(rng, 1 / stretch, stretch)
+    angle, aspect = (
+        np.radians(rng.uniform(-degrees, degrees)),
+        log_uniform(rng, 1 / stretch, stretch),
+    )
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     return np.asarray(turn * (zoom * aspect * rng.choice([-1, 1]), zoom / aspect))
 
@@ -105,7 +108,9 @@ def warp(
 ) -> Pixels:
     # OpenCV puts pixel centres at whole numbers; our coordinates put them at halves.
     shift = matrix[:, 2] + matrix[:, :2].sum(axis=1) / 2 - 0.5
-    return cv2.warpAffine(pixels, np.column_stack([matrix[:, :2], shift]), size_wh, borderValue=fill)
+    return cv2.warpAffine(
+        pixels, np.column_stack([matrix[:, :2], shift]), size_wh, borderValue=fill
+    )
 
 
 def moved_boxes(boxes: Floats, matrix: Floats, size_wh: tuple[int, int]) -> Floats:
@@ -119,7 +124,7 @@ def moved_boxes(boxes: Floats, matrix: Floats, size_wh: tuple[int, int]) -> Floa
     moved = np.where(
         boxed[:, None], np.hstack([(low + high) / 2, high - low]), np.hstack([centres, sizes])
     )
-    return moved[inside | (boxed & shows)]
+    return np.asarray(moved[inside | (boxed & shows)])
 
 
 def smooth_field(rng: Rng, size_wh: tuple[int, int], knots: int) -> Floats:
@@ -141,7 +146,9 @@ def degrade(scene: Scene, rng: Rng) -> None:
         noise = _grain()[start : start + scene.strip.size].reshape(scene.strip.shape)
         scene.strip = cv2.addWeighted(scene.strip, 1, noise, level, -128 * level)
     if rng.random() < 0.12:
-        encoded = cv2.imencode(".jpg", scene.strip, [cv2.IMWRITE_JPEG_QUALITY, rng.integers(20, 75)])
+        encoded = cv2.imencode(
+            ".jpg", scene.strip, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 75))]
+        )
         scene.strip = np.asarray(cv2.imdecode(encoded[1], cv2.IMREAD_UNCHANGED))
 
 

@@ -31,7 +31,7 @@ def remove_background(scene: Scene, rng: Rng) -> None:
     # Under a school, take the level of the open water, or the school would go with it.
     near_fish = _near_fish(scene) > 0
     water = behind[~near_fish & (behind > 0)][::7]
-    level = np.median(water) if len(water) else behind[behind > 0].min(initial=255)
+    level = int(np.median(water) if len(water) else behind[behind > 0].min(initial=255))
     floor = cv2.morphologyEx(behind, cv2.MORPH_OPEN, np.ones((13, 3), np.uint8))
     if not scene.has_context:
         behind = floor
@@ -43,7 +43,7 @@ def remove_background(scene: Scene, rng: Rng) -> None:
     typical = float(np.median(peaks)) if len(peaks) else rng.uniform(35, 70)
     threshold = max(8.0, typical * rng.uniform(0.35, 0.8))
     white = max(threshold + 10, typical * rng.uniform(1.05, 1.8))
-    lift = rng.uniform(0, 0.3) * (_LEVELS > threshold)
+    lift = rng.uniform(0, 0.3) * (threshold < _LEVELS)
     table = lift + (1 - lift) * ((_LEVELS - threshold) / (white - threshold)).clip(0, 1)
     scene.strip = cv2.GaussianBlur(
         cv2.LUT(excess, (255 * table).astype(np.uint8)), (0, 0), rng.uniform(0.3, 0.9)
@@ -83,10 +83,13 @@ def annotate(scene: Scene, rng: Rng) -> None:
         letters = rng.choice(list("abcdefghilmnorstuw() -"), rng.integers(3, 10))
         write_text(scene, rng, "".join(letters), log_uniform(rng, 0.4, 1.6))
     if rng.random() < 0.3:
-        dashes = np.linspace(*rng.uniform(0, scene.size_wh, (2, 2)), 2 * rng.integers(1, 12))
+        start, end = rng.uniform(0, scene.size_wh, (2, 2))
+        dashes = np.linspace(start, end, 2 * int(rng.integers(1, 12)))
         colour, weight = (int(rng.integers(150, 256)),) * 3, int(rng.integers(1, 3))
         for layer in scene.layers:
-            cv2.polylines(layer, list(dashes.reshape(-1, 2, 2).astype(np.int32)), False, colour, weight)
+            cv2.polylines(
+                layer, list(dashes.reshape(-1, 2, 2).astype(np.int32)), False, colour, weight
+            )
 
 
 def _near_fish(scene: Scene) -> Pixels:

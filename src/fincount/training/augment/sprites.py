@@ -42,11 +42,15 @@ def cut_sprites(
 ) -> list[Sprite]:
     """From boxed fish that stand out from their background, and from outside pictures of fish."""
     found: list[tuple[Pixels, float]] = []
-    boxed = [(e, box) for e in examples if e.background and len(e.image.shape) == 3 for box in e.fish]
+    boxed = [
+        (e, box) for e in examples if e.background and len(e.image.shape) == 3 for box in e.fish
+    ]
     for choice in rng.permutation(len(boxed))[: 2 * _MOST_SPRITES]:
         example, box = boxed[choice]
         low, high = (box[:2] + side * box[2:] * _MARGIN / 2 for side in (-1, 1))
-        if not (box[2:].min() >= 12 and low.min() >= 0 and (high < example.image.shape[1::-1]).all()):
+        if not (
+            box[2:].min() >= 12 and low.min() >= 0 and (high < example.image.shape[1::-1]).all()
+        ):
             continue
         overlaps = np.abs(example.fish[:, :2] - box[:2]) < (example.fish[:, 2:] + box[2:]) / 2
         if overlaps.all(axis=1).sum() == 1 and example.background:
@@ -83,7 +87,10 @@ def paste_fish(scene: Scene, pixels: PixelStore, sprites: list[Sprite], rng: Rng
     kinds = [sprites[i] for i in rng.integers(len(sprites), size=3)]
     members = int(log_uniform(rng, 5, 70)) if school else int(rng.integers(1, 4))
     school_length = log_uniform(rng, 12, min(50, 220 / np.sqrt(members)))
-    centre, spread = rng.uniform(0, scene.size_wh), school_length * np.sqrt(members) * rng.uniform(0.5, 1.2)
+    centre, spread = (
+        rng.uniform(0, scene.size_wh),
+        school_length * np.sqrt(members) * rng.uniform(0.5, 1.2),
+    )
     heading, tint = turning(rng, 1, 1.15, 25), _tint(rng)
     for member in range(members):
         if school:
@@ -92,7 +99,11 @@ def paste_fish(scene: Scene, pixels: PixelStore, sprites: list[Sprite], rng: Rng
         else:
             heading, tint = turning(rng, 1, 1.15, 25), _tint(rng)
             length, place = log_uniform(rng, 13, 120), rng.uniform(0, scene.size_wh)
-        if not (np.abs(scene.fish[:, :2] - place) < np.fmax(scene.fish[:, 2:], 0.6 * length) / 2).all(1).any():
+        if (
+            not (np.abs(scene.fish[:, :2] - place) < np.fmax(scene.fish[:, 2:], 0.6 * length) / 2)
+            .all(1)
+            .any()
+        ):
             sprite = kinds[member % len(kinds)]
             size = length * np.minimum(1, (sprite.aspect, 1 / sprite.aspect))
             _swim(scene, pixels[sprite.slot], heading * size, place, tint, rng)
@@ -100,7 +111,9 @@ def paste_fish(scene: Scene, pixels: PixelStore, sprites: list[Sprite], rng: Rng
 
 def _tint(rng: Rng) -> Floats:
     """Haze lowers a fish's contrast; a lamp can turn a dark fish bright."""
-    return rng.uniform(0.85, 1.15, 3) * log_uniform(rng, 0.5, 1.4) * (-1 if rng.random() < 0.12 else 1)
+    return (
+        rng.uniform(0.85, 1.15, 3) * log_uniform(rng, 0.5, 1.4) * (-1 if rng.random() < 0.12 else 1)
+    )
 
 
 def _swim(scene: Scene, rgba: Pixels, shape: Floats, place: Floats, tint: Floats, rng: Rng) -> None:

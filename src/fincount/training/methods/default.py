@@ -42,8 +42,12 @@ class DefaultMethod(Method):
 
     def batch(self, rng: Rng) -> Arrays:
         arrays: Arrays = {}
+        side = int(rng.choice(self.recipe.crops))
+        crops = max(2, round(self._crops * (self.recipe.crops[0] / side) ** 2))
         if self._crops:
-            scenes = [self._augmenter.crop(e, rng) for e in self._draw(self._crop_odds, self._crops, rng)]
+            scenes = [
+                self._augmenter.crop(e, side, rng) for e in self._draw(self._crop_odds, crops, rng)
+            ]
             stride = self.recipe.architecture.stride
             arrays["crops"] = np.stack([scene.stack() for scene in scenes])
             arrays["targets"] = np.stack([target_maps(s.fish, s.size_wh, stride) for s in scenes])
@@ -55,7 +59,7 @@ class DefaultMethod(Method):
             arrays["present"] = floats([example.present for example in examples])
         if self.recipe.ranking == "crops" and self.data.unlabelled:
             examples = draw(self.data.unlabelled, max(1, self.recipe.schedule.batch // 8), rng)
-            pairs = [ranked_pair(self._augmenter.crop(e, rng).stack(), rng) for e in examples]
+            pairs = [ranked_pair(self._augmenter.crop(e, side, rng).stack(), rng) for e in examples]
             arrays["pairs"] = np.concatenate(np.stack(pairs, axis=1))
         return arrays
 
@@ -101,7 +105,9 @@ def _total_loss(raw: Tensor, counts: Tensor) -> Tensor:
     error = (F.softplus(raw[:, 0]).sum((1, 2)) - counts).abs()
     scale = (F.softplus(raw[:, 2]).sum((1, 2)) + 1e-3).sqrt()
     # Detached, so that the network cannot excuse an error by doubting it.
-    return error / (counts + 1).sqrt() + 0.1 * ((error.detach() / scale).clamp(max=20) + scale.log())
+    return error / (counts + 1).sqrt() + 0.1 * (
+        (error.detach() / scale).clamp(max=20) + scale.log()
+    )
 
 
 def _odds(weights: Floats) -> Floats:

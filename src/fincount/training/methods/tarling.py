@@ -42,7 +42,9 @@ class TarlingMethod(Method):
         }
         if self.recipe.ranking == "crops":
             stacks = (_planes(pixels[e.image]) for e in draw(self.data.unlabelled, size, rng))
-            arrays["more"], arrays["fewer"] = np.stack([papers.ranked_pair(s, rng) for s in stacks], 1)
+            arrays["more"], arrays["fewer"] = np.stack(
+                [papers.ranked_pair(s, rng) for s in stacks], 1
+            )
         elif self.recipe.ranking == "presence":
             for name, pool in (("more", self._fish), ("fewer", self._empty)):
                 arrays[name] = np.stack([_planes(pixels[e.image]) for e in draw(pool, size, rng)])
@@ -59,7 +61,9 @@ class TarlingMethod(Method):
         else:
             loss = losses.count_loss(counts, predicted)
         if recipe.balance:
-            loss = loss + recipe.balance * losses.balance_loss(counts, predicted, recipe.balance_edges)
+            loss = loss + recipe.balance * losses.balance_loss(
+                counts, predicted, recipe.balance_edges
+            )
         if pairs:
             loss = loss + losses.ranking_loss(pairs[0][:, 0], pairs[1][:, 0])
         return loss

@@ -1,0 +1,84 @@
+"""What a training run is to do, settled before any frame is read."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from fincount.core.errors import FincountError, InputError
+from fincount.labels.labelset import LabelSet
+from fincount.model.card import Card
+from fincount.model.file import frame_key, learned_frames
+from fincount.training.recipes import Recipe
+
+_ADAPTING_BELOW_FRAMES = 1000
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The model that training starts from."""
+
+    path: Path
+    card: Card
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`splits` has train, val, test or gap for each frame of each set."""
+
+    recipe: Recipe
+    sets: list[LabelSet]
+    splits: list[pd.Series]
+    held_out_by: str
+    origin: Origin | None
+    unlabelled: Path | None
+    external: Path | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        recipe = self.recipe
+        if not self.frames("train")["present"].any():
+            raise InputError(self.sets[0].path, "no training frame has a fish")
+        ranks = recipe.architecture.head == "tarling" and recipe.ranking == "crops"
+        if ranks and not self.unlabelled:
+            raise FincountError(f"{recipe.name} ranks unlabelled footage: give --unlabelled")
+        if recipe.needs_external and not self.external:
+            raise FincountError(f"{recipe.name} learns from outside pictures: give --external")
+
+    def chosen(self, split: str) -> list[tuple[LabelSet, pd.Series]]:
+        """Each set, and which of its frames are in the split."""
+        return [(s, each == split) for s, each in zip(self.sets, self.splits, strict=True)]
+
+    def frames(self, split: str) -> pd.DataFrame:
+        return pd.concat([labels.frames[chosen] for labels, chosen in self.chosen(split)])
+
+    @property
+    def adapting(self) -> bool:
+        """So few labels may only nudge the starting model."""
+        few = len(self.frames("train")) < _ADAPTING_BELOW_FRAMES
+        return self.origin is not None and self.recipe.architecture.uses_context and few
+
+    def describe_data(self) -> tuple[str, ...]:
+        def name(path: Path) -> str:
+            return "/".join(path.absolute().parts[-1 if path.is_dir() else -2 :])
+
+        described = [
+            f"{name(labels.path)} ({trains.sum():,} frames, {(split == 'val').sum():,} held out)"
+            for (labels, trains), split in zip(self.chosen("train"), self.splits, strict=True)
+        ]
+        others = [(self.external, "outside pictures"), (self.unlabelled, "unlabelled")]
+        return (*described, *(f"{name(path)} ({role})" for path, role in others if path))
+
+    def learned_frames(self) -> set[str]:
+        used = pd.concat([self.frames("train"), self.frames("val")])
+        own = set(map(frame_key, used["file"], used["frame"].fillna(0).astype(int)))
+        return own | (learned_frames(self.origin.path) if self.origin else set())
+
+    def fingerprint(self, *budget: object) -> str:
+        settings = (self.recipe, self.origin, self.unlabelled, self.external, self.seed, budget)
+        digest = hashlib.sha256(repr(settings).encode())
+        for labels in self.sets:
+            for table in (labels.frames, labels.marks):
+                digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())
+        return digest.hexdigest()

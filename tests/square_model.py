@@ -1,0 +1,46 @@
+"""A model file whose graph counts white squares, so that a survey's right answer is known."""
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from fincount.core.geometry import Sizing
+from fincount.model.calibration import Calibration
+from fincount.model.card import Architecture, Card, Provenance
+from fincount.model.file import write_model
+
+
+def write_square_model(path, gain=1.0, counts=True):
+    constants = {
+        "red": np.eye(1, 8, dtype=np.float32).reshape(1, 8, 1, 1),
+        "bright": np.float32(180),
+        # Density (a square covers four cells), centres, variance and sizes.
+        "maps_of_cover": np.float32([0.25, 0.9, 0.0001, 0]).reshape(4, 1, 1, 1),
+    }
+    nodes = [
+        helper.make_node("Cast", ["stack"], ["floats"], to=TensorProto.FLOAT),
+        helper.make_node("Conv", ["floats", "red"], ["level"]),
+        helper.make_node("Greater", ["level", "bright"], ["is_white"]),
+        helper.make_node("Cast", ["is_white"], ["white"], to=TensorProto.FLOAT),
+        helper.make_node(
+            "AveragePool", ["white"], ["cover"], kernel_shape=[8, 8], strides=[8, 8], ceil_mode=1
+        ),
+        helper.make_node("Conv", ["cover", "maps_of_cover"], ["maps"]),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "squares",
+        [helper.make_tensor_value_info("stack", TensorProto.UINT8, [1, 8, "height", "width"])],
+        [helper.make_tensor_value_info("maps", TensorProto.FLOAT, [1, 4, "rows", "columns"])],
+        [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()],
+    )
+    model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)])
+    card = Card(
+        path.stem,
+        Architecture("pyramid", "none", stride=8),
+        Sizing(),
+        Calibration(counts, density_gain=gain, band_reach=(1.0,), largest_count=1000),
+        Provenance("camera", seed=0, steps=0, data=("no data",), held_out="nothing"),
+        program_version="0",
+    )
+    write_model(path, card, model.SerializeToString(), b"", set())
+    return path

@@ -1,0 +1,114 @@
+"""MaxN, events, peaks, calibration and the audit."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fincount.core.peaks import exactly, local_peaks
+from fincount.model.calibration import Calibration, Evidence
+from fincount.stats import audit, metrics
+from fincount.stats.calibrate import fit_intervals, fit_presence
+from fincount.stats.series import find_events, maxn_sample, running_median
+
+SEEDS = st.integers(0, 9999)
+
+
+@given(st.lists(st.integers(0, 5), min_size=2, max_size=12), st.data())
+def test_one_flickering_frame_never_sets_maxn(counts, data):
+    flickering = np.array(counts, float)
+    flickering[data.draw(st.integers(0, len(counts) - 1))] = 99
+    smooth = running_median(flickering)
+    assert smooth.max() <= max(counts)
+    assert flickering[maxn_sample(smooth, flickering, flickering)] == smooth.max()
+
+
+def test_a_lone_frame_between_unread_ones_does_not_set_maxn():
+    assert np.nanmax(running_median(np.array([1, 1, np.nan, 9, np.nan]))) == 1
+    assert running_median(np.array([4.0])).tolist() == [4]
+
+
+def test_events_need_two_samples_and_join_under_three_seconds():
+    above = np.array([c == "#" for c in "#.##.##..##...#."])
+    assert find_events(above, np.arange(16.0)).tolist() == [[2, 6], [9, 10]]
+
+
+@given(SEEDS)
+def test_auc_is_the_share_of_pairs_in_order(seed):
+    rng = np.random.default_rng(seed)
+    fish, empty = rng.integers(5, size=9), rng.integers(4, size=7)
+    pairs = np.mean([(a > b) + (a == b) / 2 for a in fish for b in empty])
+    assert metrics.auc(np.arange(16) < 9, np.r_[fish, empty]) == pytest.approx(pairs)
+
+
+@given(SEEDS, st.integers(0, 200))
+def test_there_are_always_as_many_points_as_fish(seed, count):
+    heat = np.random.default_rng(seed).random((9, 12)).round(1)
+    points = exactly(count, local_peaks(heat, 0.3), heat)
+    assert points.shape == (count, 3)
+    assert ((points[:, :2] >= 0) & (points[:, :2] <= (12, 9))).all()
+    assert (np.diff(points[:, 2]) <= 0).all()
+
+
+def noisy_frames(rng, frames):
+    means = rng.choice([0.05, 1, 6, 60], frames) * rng.lognormal(0, 0.3, frames)
+    evidence = [Evidence(m, np.empty(0), 1 - np.exp(-m), 0.3 * m**0.4) for m in means]
+    return evidence, rng.poisson(means).astype(float)
+
+
+def test_intervals_cover_nine_in_ten_in_every_band():
+    rng = np.random.default_rng(0)
+    calibration = fit_intervals(Calibration(), *noisy_frames(rng, 2000))
+    evidence, counts = noisy_frames(rng, 4000)
+    figures = np.array([calibration.figures(each) for each in evidence])
+    covered = (figures[:, 3] <= counts) & (counts <= figures[:, 4])
+    for low, high in [(0, 0.5), (0.5, 3.5), (3.5, 30), (30, 999)]:
+        assert 0.87 < covered[(figures[:, 2] >= low) & (figures[:, 2] < high)].mean() < 0.97
+
+
+def test_too_few_frames_keep_intervals_wide():
+    exact = [Evidence(4.0, np.empty(0), 0.9, 0.1)] * 10
+    low, high = fit_intervals(Calibration(), exact, np.full(10, 4.0)).interval(4, 0.1)
+    assert (low, high) == (2, 6)
+
+
+def test_probabilities_are_calibrated_and_the_threshold_keeps_its_recall():
+    rng = np.random.default_rng(1)
+    logits = rng.normal(0, 4, 4000)
+    present = rng.random(4000) < 1 / (1 + np.exp(-(logits / 2 + 1)))
+    evidence = [Evidence(0.0, np.empty(0), 1 / (1 + np.exp(-z)), 0.0) for z in logits]
+    calibration = fit_presence(Calibration(), evidence, present)
+    assert calibration.presence_weights == pytest.approx((0.5, 0, 1), abs=0.12)
+    p = np.array([calibration.p_fish(each) for each in evidence])
+    assert (p[present] >= calibration.fish_threshold).mean() == pytest.approx(0.95, abs=0.002)
+
+
+def audited(truth, expected, size, rng):
+    chosen, rates, bars = audit.draw(expected, size, rng)
+    probabilities = np.minimum(1, rates * bars[-1])
+    return audit.estimate_mean(
+        truth[chosen], expected[chosen], probabilities, audit.Totals.of(expected)
+    )
+
+
+@pytest.mark.parametrize("empty_share", [0.5, 0.95])
+def test_the_audit_is_right_about_a_model_that_runs_low_and_misses_fish(empty_share):
+    rng = np.random.default_rng(2)
+    truth = rng.geometric(0.35, 8000) * (rng.random(8000) > empty_share).astype(float)
+    expected = 0.7 * truth * rng.lognormal(0, 0.2, 8000) * (rng.random(8000) > 0.1) + 0.01
+    mean, low, high = np.array([audited(truth, expected, 200, rng) for _ in range(400)]).T
+    assert ((low <= truth.mean()) & (truth.mean() <= high)).mean() >= 0.92
+    assert mean.mean() == pytest.approx(truth.mean(), rel=0.04)
+
+
+def test_an_audit_that_meets_no_fish_does_not_claim_there_are_none():
+    mean, low, high = audited(np.zeros(5000), np.zeros(5000), 200, np.random.default_rng(0))
+    assert (mean, low) == (0, 0)
+    assert high == pytest.approx(3.69 / 200, rel=0.1)
+
+
+def test_an_audit_of_every_frame_is_exact():
+    truth = np.arange(30.0) % 4
+    assert audited(truth, truth / 2, 99, np.random.default_rng(0)) == pytest.approx(
+        [truth.mean()] * 3
+    )

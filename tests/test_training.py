@@ -1,0 +1,189 @@
+"""The training loop, on tiny scenes and with networks that need no download."""
+
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from footage import fish_centre, seconds, write_still, write_video
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import fincount
+from fincount import FincountError
+from fincount.model.file import locate
+from fincount.training import loop
+from fincount.training.augment.scene import moved_boxes, turning, warp
+from fincount.training.cuda import TorchBackend
+from fincount.training.export import load_network
+from fincount.training.targets import target_maps
+
+TINY = {"backbone": "mobilenetv3_small_050.random", "size": (128, 64), "device": "cpu"}
+
+
+@pytest.fixture(scope="module")
+def labels(tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("labelled"), []
+    for site in range(5):
+        fish = [(frame // 2 + site) % 4 * (frame % 3 > 0) for frame in range(36)]
+        write_video(folder / f"{site}.mp4", fish, rate=3)
+        for frame, count in enumerate(fish):
+            row = {"file": f"{site}.mp4", "frame": frame, "site": site}
+            boxes = [
+                {"x": x, "y": y, "width": 16, "height": 16}
+                for x, y in map(fish_centre, range(count))
+            ]
+            rows += [row | box for box in boxes] or [row]
+    pd.DataFrame(rows).to_csv(folder / "labels.csv", index=False)
+    return folder / "labels.csv"
+
+
+def test_a_model_learns_to_count_and_is_calibrated_on_a_held_out_site(labels, tmp_path):
+    trained = fincount.train(labels, tmp_path / "m.fincount", steps=260, **TINY)
+    assert trained.card.provenance.held_out == "whole sites"
+    assert trained.calibrated
+    metrics = fincount.evaluate(trained.path, labels).metrics
+    assert metrics["mae"] < 0.35 * metrics["mean_count"]
+    assert metrics["auc"] > 0.98
+    assert [path.name for path in tmp_path.iterdir()] == ["m.fincount"]
+
+
+def test_an_interrupted_run_ends_in_the_same_model(labels, tmp_path, monkeypatch):
+    def interrupt(done, step):
+        if 0.4 < done < 1:
+            raise KeyboardInterrupt
+
+    unbroken = fincount.train(labels, tmp_path / "a" / "m.fincount", steps=12, **TINY)
+    monkeypatch.setattr(loop, "_CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr(loop, "_SHOW_EVERY_S", 0)
+    with pytest.raises(KeyboardInterrupt):
+        fincount.train(labels, tmp_path / "m.fincount", steps=12, progress=interrupt, **TINY)
+    seen = []
+    resumed = fincount.train(
+        labels, tmp_path / "m.fincount", steps=12, progress=lambda *p: seen.append(p), **TINY
+    )
+    assert next(step for _, step in seen if step.startswith("Training")).startswith(
+        "Training: step 5,"
+    )
+    assert resumed.path.read_bytes() == unbroken.path.read_bytes()
+
+
+def test_the_schedule_fits_into_the_minutes(labels, tmp_path):
+    began = time.monotonic()
+    trained = fincount.train(labels, tmp_path / "m.fincount", minutes=0.1, **TINY)
+    assert 1 <= trained.card.provenance.steps < 2000
+    assert time.monotonic() - began < 90
+
+
+def test_every_kind_of_label_trains_together(labels, tmp_path):
+    for number in range(4):
+        write_still(
+            tmp_path / "outside" / ("fish" if number % 2 else "no_fish") / f"{number}.jpg",
+            number % 2,
+        )
+    write_video(tmp_path / "sorted" / "valid" / "a.mp4", seconds(2, 2))
+    write_video(tmp_path / "sorted" / "empty" / "b.mp4", seconds(0, 0))
+    (tmp_path / "totals.csv").write_text("file,count\noutside/fish/1.jpg,1\noutside/fish/3.jpg,1\n")
+    sets = [labels, tmp_path / "sorted", tmp_path / "totals.csv"]
+    extras = {"external": tmp_path / "outside", "unlabelled": tmp_path / "sorted"}
+    assert (
+        len(
+            fincount.train(
+                sets, tmp_path / "m.fincount", steps=3, **extras, **TINY
+            ).card.provenance.data
+        )
+        == 5
+    )
+
+
+def test_sorted_clips_alone_give_a_fish_finder(tmp_path):
+    for number in range(12):
+        fish = [number % 2 * (1 + second % 3) for second in range(4)]
+        write_video(
+            tmp_path / "clips" / ("valid" if number % 2 else "empty") / f"{number}.mp4",
+            seconds(*fish),
+        )
+    trained = fincount.train(tmp_path / "clips", tmp_path / "m.fincount", steps=120, **TINY)
+    metrics = fincount.evaluate(trained.path, tmp_path / "clips").metrics
+    assert metrics["auc"] > 0.95
+    assert metrics["mae"] is None
+
+
+def test_a_crowd_of_small_objects_is_seen_larger_and_finer(tmp_path):
+    xy = np.stack(np.meshgrid(range(5, 128, 9), range(5, 128, 9)), -1).reshape(-1, 2)
+    for name in "ab":
+        Image.new("RGB", (128, 128)).save(tmp_path / f"{name}.png")
+    pd.DataFrame(
+        [(f"{n}.png", x, y) for n in "ab" for x, y in xy], columns=["file", "x", "y"]
+    ).to_csv(tmp_path / "l.csv", index=False)
+    trained = fincount.train(
+        tmp_path / "l.csv", tmp_path / "m.fincount", steps=1, backbone=TINY["backbone"]
+    )
+    assert trained.card.architecture.stride == 4
+    assert trained.card.sizing.scale((128, 128)) >= 16 / 9
+    assert not trained.calibrated
+
+
+def test_adapting_reports_before_and_after_and_admits_too_few_labels(labels, tmp_path, cli):
+    few = pd.read_csv(labels).query("frame < 4")
+    few.assign(file=[labels.with_name(name) for name in few["file"]]).to_csv(
+        tmp_path / "few.csv", index=False
+    )
+    done = cli(
+        "train",
+        tmp_path / "few.csv",
+        "--from",
+        "camera",
+        "--steps",
+        "2",
+        "-o",
+        tmp_path / "site.fincount",
+    )
+    assert done.returncode == 0, done.stderr
+    assert "before" in done.stdout
+    assert "intervals are kept wide" in done.stdout
+    assert fincount.load_model(tmp_path / "site.fincount").card.provenance.started_from == "camera"
+
+
+def test_training_never_overwrites_what_is_not_a_model(labels):
+    with pytest.raises(FincountError, match="not a fincount model"):
+        fincount.train(labels, labels, steps=1, **TINY)
+
+
+@pytest.mark.parametrize("name", ["camera", "sonar"])
+@pytest.mark.parametrize("size", [(324, 576), (203, 131), (17, 9)])
+def test_the_onnx_graph_agrees_with_torch(name, size):
+    rng = np.random.default_rng(0)
+    blocks = rng.integers(60, 140, (1, 8, size[0] // 6 + 1, size[1] // 9 + 1), np.uint8)
+    stack = np.ascontiguousarray(blocks.repeat(6, 2).repeat(9, 3)[:, :, : size[0], : size[1]])
+    in_torch = TorchBackend(load_network(locate(name)), torch.device("cpu"))(stack)
+    in_onnx = fincount.load_model(name).backend(stack)
+    assert in_onnx[:, :3] == pytest.approx(in_torch[:, :3], rel=0.05, abs=0.01)
+    assert in_onnx[0, 0].sum() == pytest.approx(in_torch[0, 0].sum(), rel=0.02, abs=0.01)
+
+
+@given(st.integers(0, 999))
+def test_labels_follow_their_pixels_through_a_warp(seed):
+    rng = np.random.default_rng(seed)
+    image = np.zeros((64, 64), np.uint8)
+    image[28:34, 20:26] = 255
+    linear = turning(rng, rng.uniform(0.7, 1.5), 1.2, 30)
+    matrix = np.column_stack([linear, 32 - linear @ (30, 30)])
+    ((x, y, _, _),) = moved_boxes(np.array([[23, 31, 6.0, 6]]), matrix, (64, 64))
+    moved = warp(image, matrix, (64, 64)).astype(float)
+    centres = np.arange(64) + 0.5
+    assert (
+        moved.sum(0) @ centres / moved.sum(),
+        moved.sum(1) @ centres / moved.sum(),
+    ) == pytest.approx((x, y), abs=0.15)
+
+
+@given(st.integers(0, 999), st.integers(0, 60), st.sampled_from([4, 8]))
+def test_a_density_target_sums_to_the_count(seed, count, stride):
+    fish = np.random.default_rng(seed).uniform(0, (100, 60, 90, 90), (count, 4))
+    fish[::2, 2:] = np.nan
+    density, centres, _ = target_maps(fish, (100, 60), stride)
+    assert density.sum() == pytest.approx(count, rel=1e-4)
+    assert (centres == 1).sum() == len({(x // stride, y // stride) for x, y, _, _ in fish})
