@@ -64,6 +64,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--work", type=Path, default=Path("work"))
     parser.add_argument("--minutes", type=float, required=True)
+    parser.add_argument("--from", dest="start", help="the same model from an earlier stage")
     args = parser.parse_args()
     began, shown = time.monotonic(), set()
 
@@ -75,7 +76,9 @@ def main() -> None:
     given = inputs(args.name, args.data, args.work)
     minutes = args.minutes - (time.monotonic() - began) / 60
     output = args.work / f"{args.name}.fincount"
-    card = fincount.train(output=output, minutes=minutes, progress=progress, **given).card
+    card = fincount.train(
+        output=output, start=args.start, minutes=minutes, progress=progress, **given
+    ).card
     print(card.calibration, card.provenance.steps, card.provenance.accuracy, sep="\n")
 
 

@@ -24,6 +24,8 @@ VIDEOS = {
     "gopro.mp4": {},
     "b_frames.mp4": {"options": B_FRAMES},
     "open_gop.mp4": {"options": B_FRAMES | {"x264-params": "open-gop=1:b-adapt=0"}},
+    "open_gop.mts": {"options": B_FRAMES | {"x264-params": "open-gop=1:b-adapt=0"}},
+    "hevc_open_gop.mp4": {"codec": "libx265", "options": {"g": "25"}},
     "hevc.MOV": {"codec": "libx265"},
     "ten_bit.mkv": {"codec": "libx265", "pix_fmt": "yuv420p10le"},
     "b_frames.mkv": {"options": B_FRAMES},

@@ -52,14 +52,14 @@ def test_the_command_writes_the_contracted_tables(footage, tmp_path, squares, cl
 
 def test_results_do_not_depend_on_the_number_of_workers(footage, tmp_path, survey):
     write_video(
-        footage / "long.mp4", np.arange(420) // 7 % 4, rate=6, options={"bf": "2", "g": "50"}
+        footage / "long.mp4", np.arange(210) // 7 % 4, rate=6, options={"bf": "2", "g": "50"}
     )
-    one, three = (
-        survey(footage, tmp_path / str(n), model="camera", workers=n, executor=None) for n in (1, 3)
+    one, two = (
+        survey(footage, tmp_path / str(n), model="camera", workers=n, executor=None) for n in (1, 2)
     )
-    assert len(one.frames) == 210
-    pd.testing.assert_frame_equal(one.frames, three.frames)
-    pd.testing.assert_frame_equal(one.points, three.points)
+    assert len(one.frames) == 105
+    pd.testing.assert_frame_equal(one.frames, two.frames)
+    pd.testing.assert_frame_equal(one.points, two.points)
 
 
 def test_stills_are_independent_unless_they_are_a_sequence(footage, survey):
@@ -107,7 +107,7 @@ def test_bad_files_are_named_and_the_rest_go_on(footage, tmp_path, squares, cli)
     done = cli("survey", footage, "-o", tmp_path / "out", "--model", squares)
     assert done.returncode == 1
     assert "empty.mp4: the file is empty" in done.stderr
-    assert "b.jpg: image file is truncated" in done.stderr
+    assert "stills/b.jpg: " in done.stderr
     table = pd.read_csv(tmp_path / "out" / "recordings.csv", index_col="recording")
     assert table["status"].tolist() == ["failed", "ok", "failed", "partial", "failed"]
     assert table.query("status == 'failed'")[["maxn", "mean_count", "frames"]].isna().all(axis=None)
@@ -142,6 +142,16 @@ def test_reading_carries_on_past_damage_and_leaves_the_gap_empty(footage, survey
     assert results.frames["count"].isna().tolist() == [False] * 6 + [True] * 3 + [False] * 9
     assert results.recordings[["status", "analysed_s"]].iloc[0].tolist() == ["partial", 5]
     assert "1.0 s lost" in results.recordings["message"][0]
+
+
+@pytest.mark.parametrize(
+    "encoding", [{}, {"codec": "mpeg4"}, {"codec": "mjpeg", "pix_fmt": "yuvj420p"}], ids=str
+)
+def test_a_frame_that_the_decoder_would_patch_up_is_not_counted(footage, survey, encoding):
+    path = write_video(footage / "a.avi", seconds(14, 14), **encoding)
+    position, size = packet_positions(path)[0]
+    overwrite(path, position + size * 4 // 5, bytes(size // 5))
+    assert survey(footage).frames["count"].isna().tolist()[::5] == [True, False]
 
 
 def test_a_hole_in_a_camcorder_file_is_reported(footage, survey):

@@ -5,6 +5,7 @@ import numpy as np
 from fincount.core.arrays import Floats
 
 _STEPS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
+_CREDIBLE_SCORE, _CREDIBLE_MASS = 0.2, 0.2
 
 
 def local_peaks(heat: Floats, floor: float) -> Floats:
@@ -34,15 +35,21 @@ def without_doubles(peaks: Floats, radii: Floats) -> Floats:
 def exactly(count: int, peaks: Floats, density: Floats) -> Floats:
     """The strongest `count` peaks.
 
-    Fish that overlap share a peak. When peaks run out, the rest go to the cells whose density the
-    peaks explain least, with a score of 0.
+    Fish that overlap share a peak. When credible peaks run out, the rest are spread over the cells
+    whose density the peaks explain least, with a score of 0.
     """
-    if count <= len(peaks):
-        return peaks[:count]
     unexplained = np.pad(density.astype(float), 1)
     columns, rows = peaks[:, :2].astype(int).T
-    for down, right in _STEPS:
-        np.subtract.at(unexplained, (rows + 1 + down, columns + 1 + right), 1 / len(_STEPS))
-    cells = np.argsort(-unexplained[1:-1, 1:-1], axis=None, kind="stable")
-    rows, columns = np.unravel_index(np.resize(cells, count - len(peaks)), density.shape)
-    return np.vstack([peaks, np.column_stack([columns + 0.5, rows + 0.5, np.zeros(len(rows))])])
+    around = [(rows + 1 + down, columns + 1 + right) for down, right in _STEPS]
+    mass = np.sum([unexplained[cells] for cells in around], axis=0)
+    credible = (peaks[:, 2] >= _CREDIBLE_SCORE) | (mass >= _CREDIBLE_MASS)
+    if (missing := count - int(credible.sum())) <= 0:
+        return np.asarray(peaks[credible][:count])
+    for rows, columns in around:
+        np.subtract.at(unexplained, (rows[credible], columns[credible]), 1 / len(_STEPS))
+    left = unexplained[1:-1, 1:-1].ravel().clip(1e-12)
+    running = np.cumsum(left * (left >= 0.3 * left.max()))
+    cells = np.searchsorted(running, (np.arange(missing) + 0.5) / missing * running[-1])
+    rows, columns = np.unravel_index(cells, density.shape)
+    extra = np.column_stack([columns + 0.5, rows + 0.5, np.zeros(missing)])
+    return np.vstack([peaks[credible], extra])

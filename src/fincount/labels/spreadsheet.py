@@ -48,11 +48,11 @@ class Sheet:
         names = [column_name(cell) for cell in header]
         if twice := [name for name in self.titles if names.count(name) > 1]:
             raise InputError(path, f"there are two columns named {twice[0]!r}")
-        cells = pd.DataFrame(rows, index=np.arange(len(rows)) + skipped + 2, dtype="str")
-        cells = cells.reindex(columns=range(max(cells.shape[1], len(names)))).astype("str")
-        cells = cells.fillna("").apply(lambda column: column.str.strip())
-        self.require((cells.iloc[:, len(names) :] == "").all(axis=1), "more cells than the header")
-        cells = cells.iloc[:, : len(names)].set_axis(names, axis=1)[list(self.titles)]
+        index, width = np.arange(len(rows)) + skipped + 2, len(names)
+        fits = pd.Series([not "".join(row[width:]).strip() for row in rows], index, bool)
+        self.require(fits, "more cells than the header")
+        even = [[cell.strip() for cell in (row + [""] * width)[:width]] for row in rows]
+        cells = pd.DataFrame(even, index, names, dtype="str")[list(self.titles)]
         repeats_header = cells[key].str.lower() == key
         self.cells = cells[(cells != "").any(axis=1) & ~repeats_header]
 

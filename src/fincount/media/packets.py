@@ -9,6 +9,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.errors import InputError
@@ -155,16 +156,20 @@ def _demuxed(container: InputContainer, stream: VideoStream) -> tuple[Ints, floa
     return np.array(fields).reshape(-1, 5), declared_s - end_s
 
 
-def _running_times(times_s: Floats, nominal_step_s: float) -> Floats:
-    """Close up restarts of the clock, as in joined camcorder files. B-frames step back less."""
-    steps = np.diff(times_s, prepend=times_s[0])
-    usual = typical_step(steps) or nominal_step_s
-    jumps = (steps < -max(1.0, 8 * usual)) | (steps > _CLOCK_JUMP_S)
-    shifted = times_s.copy()
-    for jump in np.flatnonzero(jumps):
-        shifted[jump:] += shifted[max(0, jump - _REORDER_DEPTH) : jump].max() - shifted[jump]
-        shifted[jump:] += nominal_step_s
-    return shifted
+def _running_times(times_s: Floats, step_s: float) -> Floats:
+    """Close up restarts of the clock, as in joined camcorder files."""
+    recent = _REORDER_DEPTH + 2
+    if len(times_s) <= recent:
+        return times_s
+    # B-frames step back too, but never behind all the recent frames.
+    earlier = sliding_window_view(times_s[:-1], recent)
+    restarts = (times_s[recent:] < earlier.min(axis=1)) | (
+        times_s[recent:] > earlier.max(axis=1) + _CLOCK_JUMP_S
+    )
+    shifts = np.where(restarts, earlier.max(axis=1) + step_s - times_s[recent:], 0)
+    # An open GOP's leading frames, just after a restart, are part of it.
+    shifts[1:][restarts[:-1]] = 0
+    return np.asarray(times_s + np.r_[np.zeros(recent), np.cumsum(shifts)])
 
 
 def _creation_time(container: InputContainer) -> datetime | None:

@@ -106,8 +106,11 @@ class _Decoder:
         self._scaler = VideoReformatter()
         self._codec = packets.stream.codec_context
         self._codec.thread_count = 1
-        # Without "explode", FFmpeg paints over damage, and the patch would be counted as empty.
-        self._codec.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
+        self._codec.options = {"max_pixels": str(MAX_PIXELS)}
+        # Unless told to stop, FFmpeg paints over damage, and the patch would be counted as empty.
+        # Its H.264 decoder flags such frames instead, and would stop at every open GOP.
+        if self._codec.name != "h264":
+            self._codec.options["err_detect"] = "explode"
         self._cause = ""
 
     def pictures(self, run: Run) -> Iterator[Picture | Unread]:

@@ -6,14 +6,13 @@ from importlib.util import find_spec
 from os import PathLike
 
 from fincount.core.errors import FincountError
-from fincount.model.file import GRAPH, locate, read_card, read_part
+from fincount.model.file import locate, read_card
 from fincount.pipeline.jobs import ModelChoice
 
 
 def choose_model(model: str | PathLike[str], device: str) -> ModelChoice:
     path = locate(model).absolute()
     card = read_card(path)
-    read_part(path, GRAPH)  # A damaged model is refused now, and not by every recording in turn.
     with path.open("rb") as file:
         return ModelChoice(path, hashlib.file_digest(file, "sha256").hexdigest(), card, device)
 

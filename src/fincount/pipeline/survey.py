@@ -40,6 +40,7 @@ from fincount.report.page import Exhibit
 
 PathName = str | PathLike[str]
 _BYTES_PER_WORKER = 200_000
+_LOADING_S = 600
 
 
 def survey(
@@ -109,6 +110,9 @@ def survey(
             else Processes(workers, partial(warm_up, first_model))
         )
         crew = Crew(settings, cache, stack.enter_context(closing(pool)), dispatch)
+        for each in set(models.values()):
+            # A damaged model is refused now, and not by every recording in turn.
+            pool.run(_LOADING_S, warm_up, each)
 
         def finish(recording: Recording, size: int) -> tuple[Counted, Summary, Exhibit | None]:
             chosen, advance = models[recording.kind], meter.for_recording(recording.name, size)

@@ -12,7 +12,7 @@ from fincount.model.card import Card
 from fincount.model.file import frame_key, learned_frames
 from fincount.training.recipes import Recipe
 
-_ADAPTING_BELOW_FRAMES = 1000
+_FEW_FRAMES = 1000
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,12 @@ class Plan:
 
     @property
     def adapting(self) -> bool:
-        """So few labels may only nudge the starting model."""
-        few = len(self.frames("train")) < _ADAPTING_BELOW_FRAMES
-        return self.origin is not None and self.recipe.architecture.uses_context and few
+        """The default recipes treat a starting model gently. The papers' do as published."""
+        return self.origin is not None and self.recipe.architecture.uses_context
+
+    @property
+    def few_labels(self) -> bool:
+        return len(self.frames("train")) < _FEW_FRAMES
 
     def describe_data(self) -> tuple[str, ...]:
         def name(path: Path) -> str:

@@ -111,7 +111,7 @@ def train(
             earlier = replace(earlier, architecture=chosen.architecture, sizing=chosen.sizing)
             network, _ = run_stage(replace(plan, recipe=earlier), network, share=0.5)
         network, steps_taken = run_stage(plan, network, share=1.0)
-        if plan.adapting:
+        if plan.adapting and plan.few_labels:
             blend(network.cpu(), untouched, _STARTING_WEIGHTS_KEPT)
         return finish(network, plan, path, steps_taken, credits, target, progress)
 

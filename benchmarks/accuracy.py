@@ -1,0 +1,106 @@
+"""The accuracy figures that are not one `fincount evaluate` call.
+
+python benchmarks/accuracy.py baselines sonar audit
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import fincount
+from fincount.simulate.recordings import Scenario, simulate, write_scenarios
+from fincount.stats import audit, metrics
+
+
+def baselines(data: Path, work: Path) -> None:
+    """What the official split gives a method that never looks at a picture."""
+    frames = fincount.read_labels(data / "deepfish/labels.csv").frames
+    frames["place"] = frames["file"].str.extract(r"f(\d+)\.jpg")[0].astype(int)
+    train, test = (
+        frames[frames["split"] == name].sort_values("place") for name in ("train", "test")
+    )
+    nearest = pd.merge_asof(
+        test, train, on="place", by="clip", direction="nearest", suffixes=("", "_near")
+    )
+    clip_label = test["clip"].map(train.groupby("clip")["present"].mean())
+    print(
+        f"nearest training frame: MAE {(nearest['count'] - nearest['count_near']).abs().mean():.3f}"
+    )
+    print(
+        f"the clip's label: AUC {metrics.auc(test['present'].to_numpy(), clip_label.to_numpy()):.4f}"
+    )
+
+
+def sonar(data: Path, work: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        unseen = fincount.evaluate(
+            "sonar", simulate(Path(scratch, "a"), 720, seed=77, recordings=60)
+        ).metrics
+        print(
+            "unseen simulation:",
+            {k: round(v, 3) for k, v in unseen.items() if isinstance(v, float)},
+        )
+        print(f"  MAE over mean count {unseen['mae'] / unseen['mean_count']:.3f}")
+        scenes = [
+            Scenario(0, 8, dolphins=n % 4, nets=int(n % 4 == 0 or n % 5 == 0)) for n in range(32)
+        ]
+        noise = fincount.evaluate(
+            "sonar", write_scenarios(Path(scratch, "b"), scenes, seed=78)
+        ).frames
+        print(
+            f"only dolphins or nets: mean count {noise['count'].mean():.2f}, expected {noise['expected'].mean():.2f}"
+        )
+    real = fincount.load_model("sonar").predict(data / "sonar/mullet/train181.png")
+    print(f"real frame of 319 mullet: {real.count} ({real.count_low} to {real.count_high})")
+
+
+def audited(truth, expected, size, rng):
+    chosen, rates, bars = audit.draw(expected, size, rng)
+    probabilities = np.minimum(1, rates * bars[-1])
+    return audit.estimate_mean(
+        truth[chosen], expected[chosen], probabilities, audit.Totals.of(expected)
+    )
+
+
+def audits(data: Path, work: Path) -> None:
+    rng = np.random.default_rng(0)
+    for empty in (0.5, 0.95):
+        truth = rng.geometric(0.35, 50_000) * (rng.random(50_000) > empty).astype(float)
+        expected = 0.7 * truth * rng.lognormal(0, 0.2, 50_000) * (rng.random(50_000) > 0.1) + 0.01
+        _, low, high = np.array([audited(truth, expected, 200, rng) for _ in range(1000)]).T
+        covered = ((low <= truth.mean()) & (truth.mean() <= high)).mean()
+        print(
+            f"{empty:.0%} empty (simulated): coverage {covered:.3f}, width {(high - low).mean() / truth.mean():.2f} of the mean"
+        )
+    for model, labels in [("official", "labels"), ("new_sites_a", "new_sites_a")]:
+        frames = fincount.evaluate(
+            work / f"{model}.fincount", data / f"deepfish/{labels}.csv"
+        ).frames
+        truth, expected = frames["true_count"].to_numpy(), frames["expected"].to_numpy()
+        uniform = 2 * 1.96 * truth.std() * np.sqrt(1 / 200 - 1 / len(truth))
+        for size in range(20, 400, 5):
+            _, low, high = np.array(
+                [e for _ in range(200) if (e := audited(truth, expected, size, rng))]
+            ).T
+            if (high - low).mean() <= uniform:
+                break
+        covered = ((low <= truth.mean()) & (truth.mean() <= high)).mean()
+        print(f"{model}: {size} audit frames match 200 uniform ones (coverage {covered:.2f})")
+
+
+def main() -> None:
+    figures = {"baselines": baselines, "sonar": sonar, "audit": audits}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("figures", nargs="+", choices=figures)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--work", type=Path, default=Path("work"))
+    args = parser.parse_args()
+    for name in args.figures:
+        figures[name](args.data, args.work)
+
+
+if __name__ == "__main__":
+    main()
