@@ -1,10 +1,11 @@
 """The accuracy figures that are not one `fincount evaluate` call.
 
-python benchmarks/accuracy.py baselines sonar audit
+python benchmarks/accuracy.py baselines sonar audit adaptation
 """
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -91,8 +92,22 @@ def audits(data: Path, work: Path) -> None:
         print(f"{model}: {size} audit frames match 200 uniform ones (coverage {covered:.2f})")
 
 
+def adaptation(data: Path, work: Path, site: str = "7463", minutes: float = 10) -> None:
+    """Label 50 frames from half the clips of split A's largest test site, and score the others."""
+    labels = fincount.read_labels(data / "deepfish/new_sites_a.csv")
+    frames = labels.frames
+    clips = sorted(frames.loc[frames["site"] == site, "clip"].unique())
+    split = frames["clip"].isin(clips[1::2]).map({True: "test", False: "unused"})
+    split[frames[frames["clip"].isin(clips[::2])].sample(50, random_state=0).index] = "train"
+    labels = replace(labels, frames=frames.assign(split=split))
+    start = work / "new_sites_a.fincount"
+    adapted = fincount.train(labels, work / "adapted.fincount", start=start, minutes=minutes).path
+    before, after = (fincount.evaluate(model, labels).metrics["mae"] for model in (start, adapted))
+    print(f"site {site}: MAE {before:.2f} before and {after:.2f} after {minutes:g} minutes")
+
+
 def main() -> None:
-    figures = {"baselines": baselines, "sonar": sonar, "audit": audits}
+    figures = {"baselines": baselines, "sonar": sonar, "audit": audits, "adaptation": adaptation}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", nargs="+", choices=figures)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

@@ -36,13 +36,13 @@ def holding_out(path: Path, sites: list[str], keep_test: bool = True) -> LabelSe
     return replace(labels, frames=labels.frames.assign(split=split))
 
 
-def inputs(name: str, data: Path, work: Path) -> dict:
+def inputs(name: str, data: Path, work: Path, scenes: int) -> dict:
     if name == "official":
         return {"labels": data / "deepfish/labels.csv"}
     if name == "cells":
         return {"labels": data / "cells/labels.csv"}
     if name == "sonar":
-        labels = simulate(work / "simulated", frames=12_000, seed=1, recordings=1500)
+        labels = simulate(work / "simulated", 8 * scenes, seed=1, recordings=scenes)
         return {"labels": labels, "credits": SONAR_CREDITS}
     if name == "camera":
         deepfish = holding_out(data / "deepfish/labels.csv", CALIBRATION_SITES, keep_test=False)
@@ -65,6 +65,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("work"))
     parser.add_argument("--minutes", type=float, required=True)
     parser.add_argument("--from", dest="start", help="the same model from an earlier stage")
+    parser.add_argument("--scenes", type=int, default=1500, help="recordings to simulate")
     args = parser.parse_args()
     began, shown = time.monotonic(), set()
 
@@ -73,7 +74,7 @@ def main() -> None:
             shown.add(stage)
             print(f"{args.name} {time.monotonic() - began:4.0f} s  {step}", flush=True)
 
-    given = inputs(args.name, args.data, args.work)
+    given = inputs(args.name, args.data, args.work, args.scenes)
     minutes = args.minutes - (time.monotonic() - began) / 60
     output = args.work / f"{args.name}.fincount"
     card = fincount.train(

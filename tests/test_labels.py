@@ -43,6 +43,7 @@ SPREADSHEET_HABITS = [
     lambda text: text.replace(",", ";").replace("10.5", "10,5").replace("40.25", "40,25"),
     lambda text: text.replace("file", " File ").replace("kind", "KIND").replace("noise", "Noise"),
     lambda text: text.replace("/", "\\"),
+    lambda text: text.replace(",,", ",NA,").replace("1,south", "1,SOUTH"),
     lambda text: text.replace("\n", "\n\n"),
     lambda text: "Reef survey, 2026\n\n" + text,
     lambda text: text.replace("\n", "\r\n"),

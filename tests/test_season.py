@@ -216,6 +216,20 @@ def test_a_worker_that_dies_costs_only_its_job(long_footage, tmp_path, squares):
     assert (statuses == "ok").sum() >= 7
 
 
+def test_a_still_that_breaks_its_job_costs_only_itself(footage, survey):
+    class Fragile(ThreadPoolExecutor):
+        def submit(self, job, *arguments):
+            if job.__name__ == "count_windows" and footage / "5.jpg" in arguments[0].paths:
+                raise JobLost("the process that was reading it crashed")
+            return super().submit(job, *arguments)
+
+    for number in range(9):
+        write_still(footage / f"{number}.jpg", 1)
+    with Fragile() as pool:
+        frames = survey(footage, executor=pool).frames
+    assert frames.loc[frames["count"].isna(), "file"].tolist() == ["5.jpg"]
+
+
 def test_workers_outlive_a_crash_and_a_hang():
     pool = Processes(1, os.getpid)
     with pytest.raises(JobLost, match="crashed"):

@@ -42,6 +42,7 @@ class Calibration:
 
     The estimate blends the density's sum with the number of peaks above `peak_threshold`. Its
     interval reaches `band_reach` times `error_scale` each way, by band of the estimate.
+    With `discounts_scenery`, the maps first pass through `Maps.without_scenery`.
     """
 
     counts: bool = True
@@ -54,6 +55,7 @@ class Calibration:
     band_reach: tuple[float, ...] = (6.0,)
     largest_count: float = 0.0
     frames: int = 0
+    discounts_scenery: bool = False
 
     def __post_init__(self) -> None:
         if len(self.band_reach) != len(self.band_edges) + 1:

@@ -1,8 +1,9 @@
 """A network's output maps, for pictures of any size."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
@@ -16,6 +17,7 @@ _WHOLE_UP_TO_PIXELS = 1_200_000
 _TILE = 896
 _MARGIN = 96
 _PEAK_FLOOR = 0.03
+_UNMISTAKABLE = (0.65, 0.75)
 _DOUBLE_WITHIN_SIZES = 0.3
 
 
@@ -33,6 +35,14 @@ class Maps:
         peaks = local_peaks(self.centres, _PEAK_FLOOR)
         columns, rows = peaks[:, :2].astype(int).T
         return without_doubles(peaks, _DOUBLE_WITHIN_SIZES * self.sizes[rows, columns])
+
+    def without_scenery(self, background: "Maps") -> "Maps":
+        """Take away what the network also sees in the background alone: leaves, stones, gaps in
+        roots. What looks unmistakably like a fish stays, since a fish can hold still."""
+        beside, around = (cv2.dilate(background.centres, np.ones((n, n), np.uint8)) for n in (3, 7))
+        share = np.interp(around, _UNMISTAKABLE, (1, 0)).astype(np.float32)
+        density = np.maximum(self.density - share * background.density, 0)
+        return replace(self, density=density, centres=self.centres * (1 - share * beside))
 
     def evidence(self, peaks: Floats) -> Evidence:
         return Evidence(

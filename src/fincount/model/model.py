@@ -18,7 +18,7 @@ from fincount.core.types import Frame, Picture, Prediction
 from fincount.media.stills import array_picture, read_still
 from fincount.model.card import Card
 from fincount.model.file import GRAPH, locate, read_card, read_part
-from fincount.model.inputs import stack_frame
+from fincount.model.inputs import stack_frame, stack_planes
 from fincount.model.maps import Backend, Maps, run_tiled
 from fincount.model.runtime import OnnxBackend
 
@@ -46,11 +46,23 @@ class Model:
         return self.predict([image])[0]
 
     def maps(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Maps]]:
+        background, scenery = None, None
         for _, alike in groupby(frames, lambda frame: frame.picture.pixels.shape[:2]):
             while batch := list(islice(alike, self.batch_size)):
-                stacks = np.stack([stack_frame(frame) for frame in batch])
-                outputs = run_tiled(self.backend, stacks, self.card.architecture.stride)
-                yield from zip(batch, (Maps(*output) for output in outputs), strict=True)
+                outputs = self._run([stack_frame(frame) for frame in batch])
+                for frame, maps in zip(batch, outputs, strict=True):
+                    if frame.background is not background:
+                        background, scenery = frame.background, self._scenery(frame.background)
+                    yield frame, maps.without_scenery(scenery) if scenery else maps
+
+    def _scenery(self, background: Pixels | None) -> Maps | None:
+        if background is None or not self.card.calibration.discounts_scenery:
+            return None
+        return self._run([stack_planes(background)])[0]
+
+    def _run(self, stacks: list[Pixels]) -> list[Maps]:
+        outputs = run_tiled(self.backend, np.stack(stacks), self.card.architecture.stride)
+        return [Maps(*output) for output in outputs]
 
     def read(self, picture: Picture, maps: Maps) -> Prediction:
         peaks = maps.peaks()

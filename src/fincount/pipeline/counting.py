@@ -136,6 +136,10 @@ class PartCounter:
         except CancelledError:
             raise
         except Exception as error:  # Whatever one file does to a decoder, the survey goes on.
+            if self.kind == "still" and len(windows) > 1:
+                # Halve the job until the one still that is to blame stands alone.
+                half = len(windows) // 2
+                return self._count(windows[:half]) + self._count(windows[half:])
             return [Sample(cause=describe(error))] * shots
 
     def _jobs(self, windows: list[tuple[bytes, Window]]) -> list[list[tuple[bytes, Window]]]:

@@ -19,7 +19,8 @@ def maxn_candidates(track: Track) -> list[int]:
     samples = track.samples
     counts = samples["count"].astype(float)
     steady = running_median(counts) if track.timed and len(counts) else counts
-    score = np.nan_to_num(np.minimum(steady, counts)) + 0.1 * np.nan_to_num(samples["expected"])
+    score = np.nan_to_num(np.minimum(steady, counts))
+    score += 0.5 * np.tanh(np.nan_to_num(samples["expected"]) - score)  # Only to break ties.
     best = _spread_out(track, score + 0.01 * samples["p_fish"], MAXN_CANDIDATES)
     return best[:1] + [i for i in best[1:] if counts[i] > 0 or samples["p_fish"][i] > 0.5]
 

@@ -4,6 +4,7 @@ Frames are drawn by priority sampling (Duffield, Lund and Thorup 2007). Each get
 any number of the lowest keys is a probability sample, so an audit can stop early or grow.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,8 +84,8 @@ def estimate_mean(
         counts[~flagged], weights[~flagged], totals, float(typical)
     )
     total = found + missed
-    low = max(counts.sum(), total - np.hypot(reach, below))
-    return total / frames, min(low, total) / frames, (total + np.hypot(reach, above)) / frames
+    low = max(float(counts.sum()), total - math.hypot(reach, below))
+    return total / frames, min(low, total) / frames, (total + math.hypot(reach, above)) / frames
 
 
 def _where_fish_were_seen(

@@ -104,7 +104,12 @@ def _starting_calibration(plan: Plan) -> Calibration:
     if architecture.head != "pyramid" or with_fish["count"].isna().all():
         return Calibration(counts=False)
     sparse_points = with_fish["located"].any() and architecture.stride > 4
-    return Calibration(peak_weight=0.5 if sparse_points else 0.0, presence_weights=(1.0, 1.0, 1.2))
+    # A dense school is part of its own background, and must not be discounted with it.
+    return Calibration(
+        peak_weight=0.5 if sparse_points else 0.0,
+        presence_weights=(1.0, 1.0, 1.2),
+        discounts_scenery=bool(sparse_points),
+    )
 
 
 @dataclass(frozen=True)

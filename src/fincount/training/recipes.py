@@ -47,6 +47,7 @@ CAMERA = Recipe(
     Sizing(min_pixels=448 * 336, max_pixels=576 * 324),
     Schedule("cosine", 1.5e-3, epochs=400, batch=32),
     "camera",
+    ranking="crops",
 )
 DENSE = replace(
     CAMERA,
@@ -61,6 +62,7 @@ SONAR = Recipe(
     Sizing(min_pixels=320 * 576, max_pixels=1_000_000),
     CAMERA.schedule,
     "sonar",
+    ranking="crops",
 )
 
 _UNI_TASK = Recipe(

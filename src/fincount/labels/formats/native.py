@@ -26,6 +26,10 @@ def read(path: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
         raise InputError(path, f"it has no x, count or present column, only {', '.join(unknown)}")
     rows = pd.DataFrame({name: sheet.text(name) for name in TEXT_COLUMNS})
     sheet.require(rows["file"] != "", "file is empty")
+    rows = rows.replace({name: {"NA": ""} for name in TEXT_COLUMNS[1:]})  # R's empty cell.
+    # One site typed in two ways must not land on both sides of a split.
+    same_site = rows["site"].str.normalize("NFKC").str.casefold()
+    rows["site"] = rows["site"].groupby(same_site).transform("first")
     sheet.require(
         rows["region"].str.fullmatch(PATTERN),
         "region is not like range=8:16 width=4",
@@ -38,7 +42,7 @@ def read(path: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
         ("split", _SPLITS, "train, val or test"),
         ("present", _TRUTH, "1 or 0"),
     ]:
-        cells = sheet.text(name)
+        cells = rows.get(name, sheet.text(name))
         sheet.require(cells.str.lower().isin(meanings), f"{name} is not {allowed}", cells)
         rows[name] = cells.str.lower().map(meanings)
 

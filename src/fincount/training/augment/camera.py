@@ -63,7 +63,7 @@ def sway(scene: Scene, rng: Rng) -> None:
 
 def shake(scene: Scene, rng: Rng) -> None:
     """A bumped or hand-held camera. Its median is a smear, or shows another view."""
-    reach = log_uniform(rng, 1, 40)
+    reach = log_uniform(rng, 0.5, 40)
     for layer in (BACKGROUND, PREVIOUS, FOLLOWING):
         if layer == BACKGROUND or rng.random() < 0.8:
             matrix = np.eye(2, 3) + rng.normal(0, reach, (2, 3)) * (0.0006, 0.0006, 1)
@@ -76,7 +76,7 @@ def shake(scene: Scene, rng: Rng) -> None:
 
 def ripple_light(scene: Scene, rng: Rng) -> None:
     """Sunlight through waves, or a passing cloud."""
-    knots, depth = int(log_uniform(rng, 2, 40)), log_uniform(rng, 0.015, 0.15)
+    knots, depth = int(log_uniform(rng, 2, 30)), log_uniform(rng, 0.01, 0.09)
     for layer in _MOVING[: 3 if scene.has_context else 1]:
         light = smooth_field(rng, scene.size_wh, knots) * depth + rng.lognormal(0, 1.5 * depth)
         gain = as_rgb(cv2.convertScaleAbs(light, alpha=128))

@@ -16,7 +16,7 @@ from fincount.training.augment.scene import (
     turning,
     whole_matrix,
 )
-from fincount.training.augment.sprites import cut_sprites, paste_decoys, paste_fish
+from fincount.training.augment.sprites import cut_sprites, paste_fish
 from fincount.training.data import TrainingData
 from fincount.training.recipes import Recipe
 from fincount.training.store import Example
@@ -24,7 +24,7 @@ from fincount.training.store import Example
 # augmentation: (least zoom, most zoom, stretch, degrees, share of samples without context)
 _GEOMETRY = {
     "camera": (0.6, 1.4, 1.12, 8, 0.15),
-    "sonar": (0.55, 1.7, 1.15, 6, 0.35),
+    "sonar": (0.55, 1.5, 1.15, 6, 0.35),
     "plain": (0.93, 1.08, 1.02, 0, 0.15),
 }
 
@@ -39,8 +39,8 @@ class Augmenter:
         # Backgrounds with no fish resting in them.
         self._backdrops = [
             example
-            for example in (*data.labelled, *data.external)
-            if not example.present and len(example.image.shape) == 3
+            for example in data.labelled
+            if example.background and not example.present and len(example.image.shape) == 3
         ]
 
     def crop(self, example: Example, side: int, rng: Rng) -> Scene:
@@ -89,18 +89,13 @@ class Augmenter:
             slots = [other.background or other.image]
             backdrop = cut(self._pixels, slots, other.fish, matrix, scene.size_wh)
             camera.swap_background(scene, backdrop.layers[0], rng)
-        if scene.has_context and rng.random() < 0.04:
+        if scene.has_context and rng.random() < 0.07:
             camera.hold_still(scene, rng)
-        if scene.has_context and self._sprites and self._backdrops and rng.random() < 0.5:
-            texture = self._pixels[self._backdrops[rng.integers(len(self._backdrops))].image]
-            paste_decoys(scene, self._pixels, self._sprites, texture, rng)
         if may_relabel and self._sprites and rng.random() < 0.35:
             paste_fish(scene, self._pixels, self._sprites, rng)
         if scene.has_context and rng.random() < 0.15:
             camera.sway(scene, rng)
-        # Fish in a still would stand frozen if the camera did not move.
-        hand_held = 0.12 if example.background else 1.0 if example.present else 0.4
-        if scene.has_context and rng.random() < hand_held:
+        if scene.has_context and rng.random() < (0.12 if example.background else 0.6):
             camera.shake(scene, rng)
         for change, chance in [
             (camera.ripple_light, 0.2),
@@ -124,4 +119,6 @@ def _render(scene: Scene, rng: Rng, may_relabel: bool) -> None:
         sonar.apply_palette(scene, rng)
     if rng.random() < 0.4:
         sonar.annotate(scene, rng)
+    if rng.random() < 0.35:
+        sonar.coarsen(scene, rng)
     degrade(scene, rng)

@@ -42,7 +42,7 @@ def remove_background(scene: Scene, rng: Rng) -> None:
     peaks = cv2.dilate(excess[: scene.size_wh[1]], np.ones((3, 5), np.uint8))[rows, columns]
     typical = float(np.median(peaks)) if len(peaks) else rng.uniform(35, 70)
     threshold = max(8.0, typical * rng.uniform(0.35, 0.8))
-    white = max(threshold + 10, typical * rng.uniform(1.05, 1.8))
+    white = max(threshold + 10, typical * rng.uniform(0.9, 1.7))
     lift = rng.uniform(0, 0.3) * (threshold < _LEVELS)
     table = lift + (1 - lift) * ((_LEVELS - threshold) / (white - threshold)).clip(0, 1)
     scene.strip = cv2.GaussianBlur(
@@ -72,6 +72,17 @@ def apply_palette(scene: Scene, rng: Rng) -> None:
         if rng.random() < 0.04:
             table = 255 - table
     scene.strip = cv2.LUT(as_rgb(scene.strip), table.astype(np.uint8)[:, None])
+
+
+def coarsen(scene: Scene, rng: Rng) -> None:
+    """A picture that was saved small, and has been enlarged again."""
+    size_wh = np.array(scene.strip.shape[1::-1])
+    small = cv2.resize(
+        scene.strip,
+        (size_wh * rng.uniform(0.5, 0.9)).astype(int).tolist(),
+        interpolation=cv2.INTER_AREA,
+    )
+    scene.strip = cv2.resize(small, size_wh.tolist())
 
 
 def annotate(scene: Scene, rng: Rng) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
 from fincount.training.augment.scene import (
+    BACKGROUND,
     FOLLOWING,
     IMAGE,
     PREVIOUS,
@@ -98,7 +99,11 @@ def paste_fish(scene: Scene, pixels: PixelStore, sprites: list[Sprite], rng: Rng
         else:
             heading, tint = turning(rng, 1, 1.15, 25), _tint(rng)
             length, place = log_uniform(rng, 13, 120), rng.uniform(0, scene.size_wh)
-        if _is_free(scene, place, length):
+        if (
+            not (np.abs(scene.fish[:, :2] - place) < np.fmax(scene.fish[:, 2:], 0.6 * length) / 2)
+            .all(1)
+            .any()
+        ):
             sprite = kinds[member % len(kinds)]
             size = length * np.minimum(1, (sprite.aspect, 1 / sprite.aspect))
             _swim(scene, pixels[sprite.slot], heading * size, place, tint, rng)
@@ -111,45 +116,12 @@ def _tint(rng: Rng) -> Floats:
     )
 
 
-def paste_decoys(
-    scene: Scene, pixels: PixelStore, sprites: list[Sprite], texture: Pixels, rng: Rng
-) -> None:
-    """Leaves, stones and gaps between roots: a fish's outline without its markings or motion."""
-    for _ in range(rng.integers(1, 6)):
-        length, place = log_uniform(rng, 10, 90), rng.uniform(0, scene.size_wh)
-        if _is_free(scene, place, 2 * length):
-            side = rng.integers(4, min(*texture.shape[:2], 100) + 1)
-            top, left = rng.integers(np.subtract(texture.shape[:2], side) + 1)
-            patch = _square(texture[top : top + side, left : left + side])
-            colour = patch - patch.mean(axis=(0, 1)) + rng.normal(128 + rng.normal(0, 30), 10, 3)
-            rgba = pixels[sprites[rng.integers(len(sprites))].slot].copy()
-            rgba[..., :3] = colour.clip(0, 255)
-            shape = turning(rng, 1, 1.15, 50) * (length, length * rng.uniform(0.3, 0.9))
-            _draw(scene, rgba, shape, np.ones(3), dict.fromkeys(range(len(scene.layers)), place))
-
-
-def _is_free(scene: Scene, place: Floats, length: float) -> bool:
-    reach = np.fmax(scene.fish[:, 2:], 0.6 * length) / 2
-    return not (np.abs(scene.fish[:, :2] - place) < reach).all(axis=1).any()
-
-
 def _swim(scene: Scene, rgba: Pixels, shape: Floats, place: Floats, tint: Floats, rng: Rng) -> None:
     """`shape` maps the unit box to the fish's box."""
     box = moved_boxes(np.array([[0, 0, 1.0, 1.0]]), np.column_stack([shape, place]), scene.size_wh)
     if not len(box):
         return
     scene.fish = np.vstack([scene.fish, box])
-    places = {IMAGE: place}
-    if scene.has_context:
-        step = shape @ (rng.choice([-1, 1]), rng.normal(0, 0.4)) * log_uniform(rng, 0.04, 1.2)
-        places |= {PREVIOUS: place - step, FOLLOWING: place + step * rng.normal(1, 0.3, 2)}
-    _draw(scene, rgba, shape, tint, places)
-
-
-def _draw(
-    scene: Scene, rgba: Pixels, shape: Floats, tint: Floats, places: dict[int, Floats]
-) -> None:
-    """`places` has the centre in each layer that shows the sprite."""
     linear = shape * _MARGIN / _SIDE
     extent = np.ceil(np.abs(shape).sum(axis=1) * _MARGIN).astype(int) + 1
     if np.abs(linear).max() < 0.5:
@@ -158,8 +130,16 @@ def _draw(
     drawn = warp(rgba, matrix, tuple(extent), (128, 128, 128, 0)).astype(np.float32)
     alpha, colour = drawn[..., 3:] / 255, (drawn[..., :3] - 128) * tint.astype(np.float32)
 
-    for layer, place in places.items():
-        corner = np.round(place - extent / 2).astype(int)
+    moves: dict[int, Floats] = {IMAGE: np.zeros(2)}
+    if scene.has_context:
+        still = rng.random() < 0.08
+        step = shape @ (rng.choice([-1, 1]), rng.normal(0, 0.4)) * log_uniform(rng, 0.04, 1.2)
+        step *= 0.03 if still else 1
+        moves |= {PREVIOUS: -step, FOLLOWING: step * rng.normal(1, 0.3, 2)}
+        if still:
+            moves[BACKGROUND] = np.zeros(2)
+    for layer, move in moves.items():
+        corner = np.round(place + move - extent / 2).astype(int)
         (left, top), (right, bottom) = corner.clip(0), (corner + extent).clip(max=scene.size_wh)
         if right > left and bottom > top:
             behind = scene.layers[layer, top:bottom, left:right]

@@ -13,7 +13,7 @@ from fincount.training.augment.scene import Rng
 from fincount.training.data import TrainingData
 from fincount.training.methods.base import Arrays, Method, Tensors, draw, floats
 from fincount.training.networks import Network
-from fincount.training.recipes import Recipe
+from fincount.training.recipes import DENSE, Recipe
 from fincount.training.store import Example
 from fincount.training.targets import target_maps
 
@@ -33,7 +33,10 @@ class DefaultMethod(Method):
         weak_share = data.weights[~located].sum() / max(data.weights[present].sum(), 1e-9)
         self._crops = round(recipe.schedule.batch * (1 - weak_share))
         self._wholes = int(np.ceil(recipe.schedule.batch * weak_share / _WHOLE_FRAME_COST))
-        self._crop_odds = _odds(data.weights * located)
+        # Crowded frames hold most of the fish, and most of the error.
+        crowding = np.array([1 + len(example.fish) / 15 for example in data.labelled])
+        dense = recipe.architecture.stride == DENSE.architecture.stride
+        self._crop_odds = _odds(data.weights * located * (crowding if dense else 1))
         # Frames with fish somewhere teach nothing without empty ones to tell them from.
         self._whole_odds = _odds(_odds(data.weights * ~located) + _odds(data.weights * ~present))
         shapes = [e.image.shape[1::-1] for e in data.labelled if not e.located]
