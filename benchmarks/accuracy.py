@@ -28,7 +28,8 @@ def baselines(data: Path, work: Path) -> None:
     )
     clip_label = test["clip"].map(train.groupby("clip")["present"].mean())
     print(
-        f"nearest training frame: MAE {(nearest['count'] - nearest['count_near']).abs().mean():.3f}"
+        "nearest training frame: MAE",
+        f"{(nearest['count'] - nearest['count_near']).abs().mean():.3f}",
     )
     print(
         f"the clip's label: AUC {metrics.auc(test['present'].to_numpy(), clip_label.to_numpy()):.4f}"
@@ -52,7 +53,8 @@ def sonar(data: Path, work: Path) -> None:
             "sonar", write_scenarios(Path(scratch, "b"), scenes, seed=78)
         ).frames
         print(
-            f"only dolphins or nets: mean count {noise['count'].mean():.2f}, expected {noise['expected'].mean():.2f}"
+            f"only dolphins or nets: mean count {noise['count'].mean():.2f},",
+            f"expected {noise['expected'].mean():.2f}",
         )
     real = fincount.load_model("sonar").predict(data / "sonar/mullet/train181.png")
     print(f"real frame of 319 mullet: {real.count} ({real.count_low} to {real.count_high})")
@@ -74,7 +76,8 @@ def audits(data: Path, work: Path) -> None:
         _, low, high = np.array([audited(truth, expected, 200, rng) for _ in range(1000)]).T
         covered = ((low <= truth.mean()) & (truth.mean() <= high)).mean()
         print(
-            f"{empty:.0%} empty (simulated): coverage {covered:.3f}, width {(high - low).mean() / truth.mean():.2f} of the mean"
+            f"{empty:.0%} empty (simulated): coverage {covered:.3f},",
+            f"width {(high - low).mean() / truth.mean():.2f} of the mean",
         )
     for model, labels in [("official", "labels"), ("new_sites_a", "new_sites_a")]:
         frames = fincount.evaluate(

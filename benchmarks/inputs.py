@@ -15,7 +15,7 @@ GRAIN = 3
 
 
 def grainy_frames(data: Path, count: int) -> Iterator[av.VideoFrame]:
-    """The clip has 15 frames a second and no sensor noise, so each frame serves twice, with grain."""
+    """The clip is smooth and has 15 frames a second, so each frame serves twice, with grain."""
     rng = np.random.default_rng(0)
     grains = cycle(rng.normal(0, GRAIN, (13, 1080, 1920)).round().astype(np.int16))
     with av.open(str(data / "video/brackish_school.mp4")) as clip:

@@ -92,12 +92,14 @@ def main() -> None:
         began = time.perf_counter()
         with reviewing(browser, work / "large"):
             print(
-                f"2 million rows, from the command to the first frame: {time.perf_counter() - began:.2f} s"
+                f"2 million rows, from the command to the first frame:",
+                f"{time.perf_counter() - began:.2f} s",
             )
         began, report = time.perf_counter(), work.absolute() / "large/report.html"
         browser.new_page().goto(report.as_uri())
         print(
-            f"report of 1,000 recordings ({report.stat().st_size / 1e6:.0f} MB): {time.perf_counter() - began:.2f} s"
+            f"report of 1,000 recordings ({report.stat().st_size / 1e6:.0f} MB):",
+            f"{time.perf_counter() - began:.2f} s",
         )
 
 

@@ -66,7 +66,8 @@ class Bench:
         seconds, megabytes = timed(*pinned, *command)
         self.frames = (results / "frames.csv").read_text().count("\n") - 1
         print(
-            f"{name}: {self.frames} frames in {seconds:.2f} s, at most {megabytes:.0f} MB a process"
+            f"{name}: {self.frames} frames in {seconds:.2f} s,",
+            f"at most {megabytes:.0f} MB a process",
         )
         return seconds
 
@@ -94,7 +95,8 @@ class Bench:
             timed(sys.executable, PEERS, "export", name, graph)
         peer = float(subprocess.check_output([sys.executable, PEERS, "network", name, graph]))
         print(
-            f"  {peer / ours:.1f} times as fast as the paper's network alone ({1e3 * peer:.0f} ms a frame)"
+            f"  {peer / ours:.1f} times as fast as the paper's network alone",
+            f"({1e3 * peer:.0f} ms a frame)",
         )
 
     def cores(self) -> None:

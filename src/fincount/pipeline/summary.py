@@ -81,7 +81,8 @@ def make_exhibit(counted: Counted, summary: Summary, recordings: int) -> Exhibit
     if counted.recording.kind == "sonar":
         found = [(row.time_s, np.hypot(*row.sample.points.T[:2])) for row in counted.rows]
         times = np.concatenate([np.full(len(ranges), time_s) for time_s, ranges in found])
-        strip = range_strip(times, np.concatenate([r for _, r in found]), series.extent, len(found))
+        ranges = np.concatenate([ranges for _, ranges in found])
+        strip = range_strip(times, ranges, series.extent, series.places[np.isfinite(series.values)])
     try:
         jpeg = best.draw(400 if recordings > _MANY_RECORDINGS else 720)
     except FincountError:

@@ -77,16 +77,17 @@ def count_chart(series: Series) -> str:
 
 
 def range_strip(
-    times_s: Floats, ranges_m: Floats, extent: tuple[float, float], samples: int
+    times_s: Floats, ranges_m: Floats, extent: tuple[float, float], sampled_s: Floats
 ) -> str:
     """Where the counted fish were, by range and time."""
     if not len(ranges_m):
         return ""
     height = 150
     floor, near, far = height - _AXIS, math.floor(ranges_m.min()), math.floor(ranges_m.max()) + 1
-    shape = (48, min(max(1, samples // 2), _MOST_STEPS))
+    shape = (48, min(max(1, len(sampled_s) // 2), _MOST_STEPS))
     fish = np.histogram2d(ranges_m, times_s, shape, [(near, far), extent])[0][::-1]
-    level = (255 * np.sqrt(fish / max(fish.max(), 1))).astype(np.uint8)
+    fish /= np.histogram(sampled_s, shape[1], extent)[0].clip(1)
+    level = (255 * np.sqrt(fish / max(fish.max(), 1e-9))).astype(np.uint8)
     png = cv2.imencode(".png", cv2.applyColorMap(level, cv2.COLORMAP_INFERNO))[1].tobytes()
     levels = np.arange(near, far + 0.5, _round_step((far - near) / 3))
     source = f"data:image/png;base64,{base64.b64encode(png).decode()}"

@@ -44,7 +44,7 @@ class Recipe:
 CAMERA = Recipe(
     "camera",
     Architecture("pyramid", "mobilenetv3_large_100.ra_in1k", stride=8),
-    Sizing(min_pixels=448 * 336, max_pixels=576 * 324),
+    Sizing(min_pixels=416 * 312, max_pixels=512 * 288),
     Schedule("cosine", 1.5e-3, epochs=400, batch=32),
     "camera",
     ranking="crops",
