@@ -31,9 +31,7 @@ def baselines(data: Path, work: Path) -> None:
         "nearest training frame: MAE",
         f"{(nearest['count'] - nearest['count_near']).abs().mean():.3f}",
     )
-    print(
-        f"the clip's label: AUC {metrics.auc(test['present'].to_numpy(), clip_label.to_numpy()):.4f}"
-    )
+    print("the clip's label: AUC", metrics.auc(test["present"].to_numpy(), clip_label.to_numpy()))
 
 
 def sonar(data: Path, work: Path) -> None:

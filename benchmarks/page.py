@@ -92,7 +92,7 @@ def main() -> None:
         began = time.perf_counter()
         with reviewing(browser, work / "large"):
             print(
-                f"2 million rows, from the command to the first frame:",
+                "2 million rows, from the command to the first frame:",
                 f"{time.perf_counter() - began:.2f} s",
             )
         began, report = time.perf_counter(), work.absolute() / "large/report.html"

@@ -72,9 +72,8 @@ class Bench:
         return seconds
 
     def start(self) -> None:
-        print(
-            f"--help: {min(timed(sys.executable, '-m', 'fincount', '--help')[0] for _ in range(3)):.2f} s"
-        )
+        best = min(timed(sys.executable, "-m", "fincount", "--help")[0] for _ in range(3))
+        print(f"--help: {best:.2f} s")
         self.survey("still")
 
     def video(self, name: str) -> None:
