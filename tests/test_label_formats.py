@@ -79,6 +79,12 @@ def test_yolo_classes_must_be_chosen(folder):
     assert len(labels.marks_of(0, "noise")) == 1
 
 
+def test_a_yolo_validation_folder_is_not_a_folder_of_fish(tmp_path):
+    write_still(tmp_path / "valid" / "images" / "a.jpg")
+    written(tmp_path / "valid" / "labels" / "a.txt", "")
+    assert read_labels(tmp_path).frames["present"].tolist() == [False]
+
+
 def test_viame_frames_are_converted_from_the_annotation_rate(tmp_path):
     write_video(tmp_path / "dive.mp4", seconds(1, 1))
     path = written(

@@ -172,6 +172,7 @@ def test_reproduce_xfish_runs_the_eight_configurations(study_data, tmp_path):
 
 
 def test_a_two_stage_recipe_runs_from_one_command(study_data, tmp_path, cli):
+    labels = study_data / "labels.csv"
     options = [
         "--steps",
         1,
@@ -182,9 +183,7 @@ def test_a_two_stage_recipe_runs_from_one_command(study_data, tmp_path, cli):
         "-o",
         tmp_path / "m.fincount",
     ]
-    assert "--unlabelled" in cli("train", study_data, "--recipe", "tarling", *options).stderr
-    done = cli(
-        "train", study_data, "--recipe", "tarling", "--unlabelled", study_data / "raw", *options
-    )
+    assert "--unlabelled" in cli("train", labels, "--recipe", "tarling", *options).stderr
+    done = cli("train", labels, "--recipe", "tarling", "--unlabelled", study_data / "raw", *options)
     assert done.returncode == 0, done.stderr
     assert fincount.load_model(tmp_path / "m.fincount").card.provenance.recipe == "tarling-viii"

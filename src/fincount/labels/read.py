@@ -51,9 +51,12 @@ def read_labels(
             return from_rows(path, mullet.read(path))
         if part := deepfish.part_under(path):
             return from_rows(path, deepfish.read(part))
-        if not (sorted_footage := folders.read(path)).empty:
-            return from_rows(path, sorted_footage)
-        if (path / "labels.csv").is_file():
+        has_csv = (path / "labels.csv").is_file()
+        # In a YOLO tree, a folder called "valid" is the validation split, and says nothing of fish.
+        if not yolo.is_tree(path) and not (sorted_footage := folders.read(path)).empty:
+            note = "its sorted folders were read; to read its labels.csv, name that file"
+            return from_rows(path, sorted_footage, (note,) if has_csv else ())
+        if has_csv:
             path = path / "labels.csv"
     try:
         images = _from_another_tool(path)

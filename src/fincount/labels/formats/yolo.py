@@ -22,6 +22,10 @@ def label_files(path: Path) -> list[Path]:
     ]
 
 
+def is_tree(folder: Path) -> bool:
+    return (folder / "data.yaml").is_file() or any(folder.glob("**/labels/**/*.txt"))
+
+
 def read(path: Path) -> list[Annotated]:
     path = path.absolute()
     home = path if path.is_dir() else path.parent
