@@ -153,7 +153,7 @@ def test_the_whole_loop(results, footage, tmp_path, review, new_page, survey):
 
     page.get_by_role("button", name="Teach").click()
     expect(page.locator("#list .done")).to_have_count(0)
-    page.wait_for_load_state("networkidle")
+    page.wait_for_selector("[data-do=accept]:enabled")
     page.keyboard.press("Enter")
     expect(page.locator("#list .done")).to_have_count(1)
 

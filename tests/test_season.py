@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import pandas as pd
@@ -179,7 +180,8 @@ def test_an_interrupted_survey_resumes_to_the_same_tables(
     assert process.wait(20) != 0
     if how == "SIGKILL":
         for worker in workers:
-            worker.kill()
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
     else:
         assert "Traceback" not in process.stderr.read()
         alive = psutil.wait_procs(workers, 3)[1]
