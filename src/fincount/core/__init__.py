@@ -1,1 +1,1 @@
-"""Types, errors and geometry that every layer shares. NumPy only."""
+"""Types, errors and geometry that every layer shares. NumPy and msgspec only."""

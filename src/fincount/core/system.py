@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fincount.core.errors import InputError
+
+PathName = str | os.PathLike[str]
+
 
 def usable_cores() -> int:
     """Cores that this process may run on, which a cluster can set below the machine's."""
@@ -28,3 +32,14 @@ def relative_name(path: Path, folder: Path) -> str:
     """How a file in `folder` should name `path`. Only another drive needs a full path."""
     same_drive = path.absolute().drive == folder.absolute().drive
     return Path(os.path.relpath(path, folder) if same_drive else path.absolute()).as_posix()
+
+
+def require_file(path: Path) -> None:
+    """Opening a pipe or a device could block for ever."""
+    if not path.is_file():
+        raise InputError(path, "not an ordinary file" if path.exists() else "no such file")
+
+
+def path_text(path: PathName) -> str:
+    """A path as text that can be stored, even if its bytes are not valid Unicode."""
+    return os.fspath(path).encode(errors="backslashreplace").decode()

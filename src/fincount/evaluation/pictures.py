@@ -34,7 +34,7 @@ def draw_frames(
             label, seen = labels.frames.loc[item], model.read(frame.picture, maps)
             truth = "fish" if np.isnan(label["count"]) else f"{label['count']:.0f}"
             guess = f"p {seen.p_fish:.2f}" if seen.expected is None else f"{seen.expected:.1f}"
-            heat = pack_heat(seen.density, 1.0 if seen.count is None else None)
+            heat = pack_heat(seen)
             drawn = draw_overlay(
                 frame.picture,
                 None if seen.count == 0 else heat,

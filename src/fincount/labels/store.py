@@ -14,6 +14,7 @@ import msgspec
 
 from fincount.core.errors import FincountError, InputError
 from fincount.core.system import relative_name
+from fincount.core.versioned import refuse_newer
 
 FILE_NAME = "review.sqlite"
 FORMAT_VERSION = 1
@@ -76,8 +77,7 @@ class ReviewStore:
         self.path, self.region = folder / FILE_NAME, region
         with self._transaction() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise InputError(self.path, f"its format version {version} needs a newer fincount")
+            refuse_newer(self.path, version, FORMAT_VERSION)
             if not version:
                 database.executescript(_SCHEMA)
 

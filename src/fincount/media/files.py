@@ -8,6 +8,7 @@ from typing import Literal
 from natsort import natsort_keygen, ns
 
 from fincount.core.errors import InputError
+from fincount.core.system import require_file
 from fincount.media.source import Source
 
 Kind = Literal["video", "still", "sonar", "array"]
@@ -51,8 +52,7 @@ def kind_of(path: Path) -> Kind | None:
 
 def open_source(path: Path) -> Source:
     """One file as a source. Readers are imported late: stills need no PyAV."""
-    if not path.is_file():
-        raise InputError(path, "not an ordinary file" if path.exists() else "no such file")
+    require_file(path)
     match kind_of(path):
         case "still":
             from fincount.media.stills import Stills

@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from fincount.core.arrays import Pixels
 from fincount.core.errors import FincountError, InputError, describe
 from fincount.core.geometry import MAX_PIXELS, View
+from fincount.core.system import require_file
 from fincount.core.types import Picture, Unread
 from fincount.media.source import DEFAULT_FPS, Timeline, laid_out
 
@@ -94,8 +95,7 @@ def still_size(path: Path) -> tuple[int, int]:
 
 
 def _open(path: Path) -> Image.Image:
-    if not path.is_file():
-        raise InputError(path, "not an ordinary file" if path.exists() else "no such file")
+    require_file(path)
     try:
         image = Image.open(path, formats=FORMATS)
     except Image.DecompressionBombError as error:

@@ -10,15 +10,12 @@ import msgspec
 
 from fincount.core.errors import InputError
 from fincount.core.system import replacing
+from fincount.core.versioned import decode_versioned
 from fincount.model.card import FORMAT_VERSION, Card
 
 CARD, GRAPH, WEIGHTS, FRAMES = "card.json", "graph.onnx", "weights.safetensors", "frames.txt"
 MAX_BYTES = {CARD: 1 << 20, GRAPH: 1 << 29, WEIGHTS: 1 << 29, FRAMES: 1 << 27}
 BUNDLED = ("camera", "sonar")
-
-
-class _Versioned(msgspec.Struct):
-    format_version: int
 
 
 def locate(name_or_path: str | PathLike[str]) -> Path:
@@ -50,10 +47,7 @@ def read_part(path: Path, part: str) -> bytes:
 def read_card(path: Path) -> Card:
     text = read_part(path, CARD)
     try:
-        version = msgspec.json.decode(text, type=_Versioned).format_version
-        if version > FORMAT_VERSION:
-            raise InputError(path, f"its format version {version} needs a newer fincount")
-        return msgspec.json.decode(text, type=Card)
+        return decode_versioned(path, text, Card, FORMAT_VERSION)
     except msgspec.DecodeError as error:
         raise InputError(path, f"its card is damaged ({error})") from error
 

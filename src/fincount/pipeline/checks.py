@@ -146,11 +146,13 @@ class Checks:
 
     def model_check(self, design: Audit, counts: list[int]) -> dict[str, float] | None:
         """The current model's error on the audit frames that it did not learn from."""
+        hashes = {model.sha256 for model in self.results.run.models.values()}
+        learned_by = {
+            each: set((self.store.fact(f"learned:{each}") or "").split()) for each in hashes
+        }
         rows = []
         for truth, draw in zip(counts, design.draws, strict=False):
-            learned = (
-                self.store.fact(f"learned:{self.results.model_of(draw.recording).sha256}") or ""
-            )
+            learned = learned_by[self.results.model_of(draw.recording).sha256]
             place = self.locate(draw.file, draw.frame, draw.frame)
             if place and frame_key(draw.file, draw.frame) not in learned:
                 (sample,) = self.tracks[place[0]].samples[place[1]]

@@ -15,6 +15,7 @@ from fincount.core.arrays import Floats
 from fincount.core.errors import InputError
 from fincount.core.system import replacing
 from fincount.model.calibration import Figures
+from fincount.pipeline.jobs import unpack_points
 from fincount.pipeline.recording import Counted
 from fincount.report.page import Exhibit
 
@@ -78,11 +79,11 @@ class Details:
             "SELECT points, png FROM frames WHERE file = ? AND frame = ?", file, frame
         )
         points, png = rows[0] if rows else (b"", b"")
-        return _points(points), png
+        return unpack_points(points), png
 
     def points(self, file: str) -> dict[int, Floats]:
         rows = self._query("SELECT frame, points FROM frames WHERE file = ?", file)
-        return {frame: _points(points) for frame, points in rows}
+        return {frame: unpack_points(points) for frame, points in rows}
 
     def _query(self, query: str, *values: object) -> list[Any]:
         if not self._path.is_file():
@@ -92,10 +93,6 @@ class Details:
                 return database.execute(query, values).fetchall()
         except sqlite3.Error as error:
             raise InputError(self._path, error) from error
-
-
-def _points(packed: bytes) -> Floats:
-    return np.frombuffer(packed, "<f4").reshape(-1, 3).astype(float)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fincount.core.errors import FincountError, InputError
+from fincount.core.system import path_text
 from fincount.media.files import Kind, footage_under, kind_of, natural_order
 from fincount.media.sonar.formats import read_headers
 from fincount.pipeline.results import is_results_folder
@@ -50,8 +51,7 @@ def discover(inputs: Sequence[Path]) -> tuple[Path, list[Recording]]:
     root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in inputs]))
 
     def name(path: Path) -> str:
-        relative = path.relative_to(root).as_posix() if path != root else root.name
-        return relative.encode(errors="backslashreplace").decode()
+        return path_text(path.relative_to(root).as_posix() if path != root else root.name)
 
     groups: dict[tuple[Path, Kind], list[Path]] = defaultdict(list)
     for path in sorted(files, key=natural_order):

@@ -47,7 +47,11 @@ class Sample(msgspec.Struct, array_like=True, frozen=True):
 
     @property
     def points(self) -> Floats:
-        return np.frombuffer(self.packed_points, np.float32).reshape(-1, 3).astype(float)
+        return unpack_points(self.packed_points)
+
+
+def unpack_points(packed: bytes) -> Floats:
+    return np.frombuffer(packed, "<f4").reshape(-1, 3).astype(float)
 
 
 @lru_cache(maxsize=4)
@@ -90,8 +94,8 @@ def _sample(model: Model, frame: Frame, maps: Maps) -> Sample:
         Figures(*(getattr(seen, name) for name in Figures._fields)),
         taken_at=frame.picture.taken_at,
         area_m2=frame.picture.area_m2,
-        packed_points=seen.points.astype(np.float32).tobytes(),
-        heat=pack_heat(seen.density, 1.0 if seen.count is None else None) if worth_showing else b"",
+        packed_points=seen.points.astype("<f4").tobytes(),
+        heat=pack_heat(seen) if worth_showing else b"",
     )
 
 

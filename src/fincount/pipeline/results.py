@@ -12,6 +12,7 @@ from fincount.core.cells import unescape_cell
 from fincount.core.errors import InputError
 from fincount.core.geometry import Sizing, View
 from fincount.core.system import relative_name, replacing
+from fincount.core.versioned import decode_versioned
 from fincount.media.files import Kind
 from fincount.model.card import Card
 from fincount.pipeline.settings import Settings
@@ -53,10 +54,6 @@ class Run:
         return msgspec.json.format(msgspec.json.encode(self))
 
 
-class _Versioned(msgspec.Struct):
-    format_version: int
-
-
 def is_results_folder(folder: Path) -> bool:
     return (folder / CACHE).is_file() or (
         (folder / RUN).is_file() and (folder / "details.sqlite").is_file()
@@ -72,10 +69,7 @@ class Results:
             raise InputError(folder, "it is not the results folder of a finished survey")
         text = (folder / RUN).read_bytes()
         try:
-            version = msgspec.json.decode(text, type=_Versioned).format_version
-            if version > FORMAT_VERSION:
-                raise InputError(folder, f"its format version {version} needs a newer fincount")
-            self.run = msgspec.json.decode(text, type=Run)
+            self.run = decode_versioned(folder, text, Run, FORMAT_VERSION)
         except msgspec.DecodeError as error:
             raise InputError(folder / RUN, f"it is damaged ({error})") from error
 
@@ -99,14 +93,13 @@ class Results:
     def points(self) -> "pd.DataFrame":
         return self.table("points")
 
-    def table(self, name: str, columns: list[str] | None = None) -> "pd.DataFrame":
+    def table(self, name: str) -> "pd.DataFrame":
         import pandas as pd
 
         path = self.folder / f"{name}.csv"
         try:
             table = pd.read_csv(
                 path,
-                usecols=columns,
                 dtype=dict.fromkeys(_TEXTS, "str"),
                 keep_default_na=False,
                 na_values=[""],

@@ -1,6 +1,5 @@
 """Survey footage and write a results folder."""
 
-import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +14,7 @@ from filelock import FileLock, Timeout
 from fincount.core.cells import csv_encoding
 from fincount.core.durations import parse_duration
 from fincount.core.errors import FincountError, InputError
-from fincount.core.system import relative_name, replacing, usable_cores
+from fincount.core.system import PathName, path_text, relative_name, replacing, usable_cores
 from fincount.core.types import Progress, no_progress
 from fincount.core.version import __version__
 from fincount.labels import store
@@ -38,7 +37,6 @@ from fincount.pipeline.tables import COLUMNS, writing_tables
 from fincount.pipeline.workers import Borrowed, Processes, Workers
 from fincount.report.page import Exhibit
 
-PathName = str | PathLike[str]
 _BYTES_PER_WORKER = 200_000
 _LOADING_S = 600
 
@@ -92,10 +90,10 @@ def survey(
         settings,
         device,
         workers,
-        [_text(path.absolute()) for path in paths],
-        _text(Path(deployments).absolute()) if deployments else None,
-        _text(root),
-        _text(relative_name(root, folder.resolve())),
+        [path_text(path.absolute()) for path in paths],
+        path_text(Path(deployments).absolute()) if deployments else None,
+        path_text(root),
+        path_text(relative_name(root, folder.resolve())),
         {recording.name: recording.kind for recording in recordings},
     )
     meter = _Meter(sum(sizes), progress)
@@ -213,7 +211,3 @@ class _Meter:
                 self._progress(min(1.0, self._done / self._total), name)
 
         return advance
-
-
-def _text(path: PathName) -> str:
-    return os.fspath(path).encode(errors="backslashreplace").decode()

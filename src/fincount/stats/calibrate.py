@@ -15,7 +15,7 @@ from fincount.stats.metrics import recall_threshold
 COVERAGE = 0.9
 MIN_FRAMES = 30
 _MIN_PER_CLASS = 10
-_CROWD = 25
+CROWD = 25
 _BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
 
 
@@ -35,7 +35,7 @@ def fit_counting(start: Calibration, evidence: Sequence[Evidence], counts: Float
     density = estimates(0.0, start.peak_threshold)
     best, least = start, 0.97 * error(np.array([start.expected(each) for each in evidence]))
     # Among sparse fish, bias varies with the site, so only half of it is corrected.
-    trust = 1.0 if counts.mean() >= _CROWD else 0.5
+    trust = 1.0 if counts.mean() >= CROWD else 0.5
     gain = float(np.clip(counts.sum() / max(density.sum(), 1e-6), 0.5, 2) ** trust)
     for threshold in (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55):
         peaks = estimates(1.0, threshold)

@@ -13,10 +13,10 @@ from fincount.labels.footage import clips_of
 from fincount.labels.labelset import LabelSet
 from fincount.media.files import kind_of
 from fincount.model.card import Card
+from fincount.stats.calibrate import CROWD
 from fincount.training.recipes import CAMERA, DENSE, SONAR, Recipe, recipe_named
 
 _FRAMES_MEASURED = 40
-_CROWD = 25
 _SPACING_CELLS = 4
 _SMALL_FISH_PIXELS = 12
 _MOST_PIXELS = 24_000_000
@@ -76,7 +76,7 @@ def _default_recipe(labels: LabelSet, training: pd.Series) -> Recipe:
     height, width = next(first.frames(View(), context=False))[1].picture.pixels.shape[:2]
 
     boxes = [labels.marks_of(item) for item in measured]
-    crowded = np.mean([len(each) for each in boxes]) >= _CROWD
+    crowded = np.mean([len(each) for each in boxes]) >= CROWD
     recipe = DENSE if crowded else CAMERA
     usual = needed = recipe.sizing.scale((width, height))
     sizes = np.sqrt(np.concatenate(boxes)[:, 2:].prod(axis=1))

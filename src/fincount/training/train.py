@@ -15,6 +15,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from fincount.core.errors import FincountError, InputError
+from fincount.core.system import PathName
 from fincount.core.types import Progress, no_progress
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
@@ -36,7 +37,6 @@ from fincount.training.plan import Origin, Plan
 from fincount.training.recipes import Recipe, for_adapting, for_cpu, recipe_named
 from fincount.training.store import PixelStore
 
-PathName = str | PathLike[str]
 Labels = PathName | LabelSet
 
 DEFAULT_MINUTES = 20.0
