@@ -12,6 +12,7 @@ import fincount
 from fincount.labels.labelset import LabelSet
 from fincount.simulate.recordings import simulate
 
+NAMES = ["camera", "sonar", "official", "new_sites_a", "new_sites_b", "cells"]
 # Tested by neither new-site split, so that choices made on them leak into neither.
 VALIDATION_SITES = ["7393", "7482", "9852", "9870", "9892"]
 # The bundled model is calibrated on a reef, a mangrove, turbid flats and seagrass.
@@ -38,9 +39,9 @@ def holding_out(path: Path, sites: list[str], keep_test: bool = True) -> LabelSe
 
 def inputs(name: str, data: Path, work: Path, scenes: int) -> dict:
     if name == "official":
-        return {"labels": data / "deepfish/labels.csv"}
+        return {"labels": [fincount.read_labels(data / "deepfish/labels.csv")]}
     if name == "cells":
-        return {"labels": data / "cells/labels.csv"}
+        return {"labels": [fincount.read_labels(data / "cells/labels.csv")]}
     if name == "sonar":
         labels = simulate(work / "simulated", 8 * scenes, seed=1, recordings=scenes)
         return {"labels": labels, "credits": SONAR_CREDITS}
@@ -51,7 +52,7 @@ def inputs(name: str, data: Path, work: Path, scenes: int) -> dict:
         deepfish = holding_out(data / f"deepfish/{name}.csv", VALIDATION_SITES)
         luderick = holding_out(data / "luderick/labels.csv", CALIBRATION_SITES)
     return {
-        "labels": [deepfish, luderick, data / "aquarium/labels.csv"],
+        "labels": [deepfish, luderick, fincount.read_labels(data / "aquarium/labels.csv")],
         "external": data / "external",
         "credits": CAMERA_CREDITS,
     }
@@ -59,8 +60,7 @@ def inputs(name: str, data: Path, work: Path, scenes: int) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = ["camera", "sonar", "official", "new_sites_a", "new_sites_b", "cells"]
-    parser.add_argument("name", choices=names)
+    parser.add_argument("name", choices=NAMES)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--work", type=Path, default=Path("work"))
     parser.add_argument("--minutes", type=float, required=True)

@@ -38,6 +38,7 @@ def write_split(folder: Path, split: str, seed: int) -> list[dict]:
             window_m=(7, 16.5),
             beams=128,
             fps=1,
+            course=0,
         )
         for i in range(count)
     ]

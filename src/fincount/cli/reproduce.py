@@ -29,6 +29,9 @@ def reproduce(
     row: Annotated[list[str] | None, Option(help="Run only this row. May be repeated.")] = None,
     backbone: Backbone = None,
     size: Size = None,
+    learning_rate: Annotated[
+        float | None, Option(min=0, max=1, help="In place of the paper's, for short runs.")
+    ] = None,
     unlabelled: Unlabelled = None,
     external: External = None,
     start: Annotated[
@@ -45,7 +48,7 @@ def reproduce(
             paper,
             data,
             output,
-            Scale(minutes, steps, backbone, numbers(size, "x", "WxH", int)),
+            Scale(minutes, steps, backbone, numbers(size, "x", "WxH", int), learning_rate),
             trials=trials,
             rows=row,
             unlabelled=unlabelled,

@@ -42,12 +42,17 @@ class Unread:
 
 @dataclass(frozen=True)
 class Frame:
-    """A picture with its temporal context. A lone still has none."""
+    """A picture with its temporal context. A lone still has none.
+
+    Frames with the same `window` have the same background. `time_s` counts within the file.
+    """
 
     picture: Picture
     background: Pixels | None = None
     previous: Picture | None = None
     following: Picture | None = None
+    time_s: float = 0.0
+    window: object = None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pandas as pd
 from fincount.core.arrays import Floats
 from fincount.core.errors import InputError
 from fincount.core.system import usable_cores
-from fincount.core.types import Frame, Picture, Progress, no_progress
+from fincount.core.types import Picture, Progress, no_progress
 from fincount.evaluation.observe import observe
 from fincount.evaluation.pictures import draw_frames, worst_of
 from fincount.evaluation.scores import GAME_LEVELS, score
@@ -19,8 +19,8 @@ from fincount.labels.footage import clip_names
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
 from fincount.model.calibration import Figures
-from fincount.model.maps import Maps
 from fincount.model.model import Model, load_model
+from fincount.model.pooling import Sighting
 from fincount.stats import metrics
 
 _MATCH_WITHIN_CELLS = 2
@@ -67,13 +67,13 @@ def predictions(
 ) -> pd.DataFrame:
     located = labels.frames["located"].to_numpy()
 
-    def judge(item: int, frame: Frame, maps: Maps) -> dict[str, Any]:
-        prediction = model.read(frame.picture, maps)
+    def judge(item: int, sighting: Sighting) -> dict[str, Any]:
+        prediction, picture = model.read(sighting), sighting.frame.picture
         row = {name: getattr(prediction, name) for name in Figures._fields}
         if located[item] and prediction.count is not None:
             reach = _MATCH_WITHIN_CELLS * model.card.architecture.stride
-            row |= _placement_errors(labels.marks_of(item), prediction.points, frame.picture, reach)
-        return {"item": item, "number": frame.picture.number, **row}
+            row |= _placement_errors(labels.marks_of(item), prediction.points, picture, reach)
+        return {"item": item, "number": picture.number, **row}
 
     rows = observe(
         model, labels, chosen, judge, threads=usable_cores(), stills=stills, progress=progress

@@ -11,8 +11,8 @@ from fincount.core.geometry import View
 from fincount.core.types import Frame, Progress, no_progress
 from fincount.labels.footage import Clip, clips_of
 from fincount.labels.labelset import LabelSet
-from fincount.model.maps import Maps
 from fincount.model.model import Model
+from fincount.model.pooling import REACH_S, Sighting
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ def observe(
     model: Model,
     labels: LabelSet,
     chosen: pd.Series,
-    keep: Callable[[int, Frame, Maps], T],
+    keep: Callable[[int, Sighting], T],
     *,
     threads: int,
     stills: bool = False,
@@ -30,16 +30,18 @@ def observe(
     """What `keep` takes from each chosen frame, clip by clip and in time order."""
     view = View(model.card.sizing)
     context = model.card.architecture.uses_context and not stills
+    around_s = REACH_S if context and model.card.calibration.pools_frames else 0
 
     def run(clip: Clip) -> list[T]:
-        items: deque[int] = deque()
+        items: deque[int | None] = deque()
 
         def frames() -> Iterator[Frame]:
-            for item, frame in clip.frames(view, context):
+            for item, frame in clip.frames_and_neighbours(view, context, around_s):
                 items.append(item)
                 yield frame
 
-        return [keep(items.popleft(), frame, maps) for frame, maps in model.maps(frames())]
+        seen = ((items.popleft(), sighting) for sighting in model.watch(frames()))
+        return [keep(item, sighting) for item, sighting in seen if item is not None]
 
     done = 0
     clips = clips_of(labels, chosen)

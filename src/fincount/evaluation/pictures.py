@@ -5,12 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fincount.core.types import Frame
 from fincount.evaluation.observe import observe
 from fincount.labels.labelset import LabelSet
 from fincount.media.overlay import GREEN, WHITE, as_jpeg, draw_overlay, pack_heat
-from fincount.model.maps import Maps
 from fincount.model.model import Model
+from fincount.model.pooling import Sighting
 
 WORST_FRAMES = 20
 
@@ -29,9 +28,10 @@ def draw_frames(
     ranks = {key: rank for rank, key in enumerate(keys, 1)}
     folder.mkdir(parents=True, exist_ok=True)
 
-    def draw(item: int, frame: Frame, maps: Maps) -> None:
+    def draw(item: int, sighting: Sighting) -> None:
+        frame = sighting.frame
         if rank := ranks.get((item, frame.picture.number)):
-            label, seen = labels.frames.loc[item], model.read(frame.picture, maps)
+            label, seen = labels.frames.loc[item], model.read(sighting)
             truth = "fish" if np.isnan(label["count"]) else f"{label['count']:.0f}"
             guess = f"p {seen.p_fish:.2f}" if seen.expected is None else f"{seen.expected:.1f}"
             heat = pack_heat(seen)

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fincount.core.arrays import Ints
 from fincount.core.errors import InputError
 from fincount.core.geometry import View
-from fincount.core.types import Frame, Unread
+from fincount.core.types import Frame
 from fincount.labels.labelset import LabelSet
 from fincount.labels.regions import within_region
 from fincount.media.context import plan_windows, read_frames
 from fincount.media.files import kind_of, natural_order, open_source
-from fincount.media.source import DEFAULT_FPS, Source
+from fincount.media.source import DEFAULT_FPS, Source, Timeline
 from fincount.media.stills import Stills
 
 _STILLS_PER_CLIP = 64
@@ -31,17 +32,26 @@ class Clip:
 
     def frames(self, view: View, context: bool) -> Iterator[tuple[int, Frame]]:
         """(item, frame) in time order. A labelled stretch gives each of its samples."""
+        found = self.frames_and_neighbours(view, context, 0)
+        return ((item, frame) for item, frame in found if item is not None)
+
+    def frames_and_neighbours(
+        self, view: View, context: bool, around_s: float
+    ) -> Iterator[tuple[int | None, Frame]]:
+        """Also, with no item, the samples that a survey would take within `around_s` of those."""
         paths = [Path(file) for file in self.files]
         source = Stills(paths, self.sequence) if self.stills else open_source(paths[0])
         view = within_region(view, self.items["region"].iloc[0], kind_of(paths[0]) == "sonar")
         wanted = self._stills_wanted() if self.stills else self._frames_wanted(source)
-        windows = plan_windows(source.timeline, DEFAULT_FPS, np.array(sorted(wanted)), context)
+        numbers = _with_neighbours(source.timeline, np.array(sorted(wanted)), around_s)
+        windows = plan_windows(source.timeline, DEFAULT_FPS, numbers, context)
         for frame in read_frames(source, windows, view):
-            if isinstance(frame, Unread):
-                if self.stills:
-                    raise InputError(paths[frame.number], frame.cause)
+            if isinstance(frame, Frame):
+                yield wanted.get(frame.picture.number), frame
+            elif frame.number in wanted and self.stills:
+                raise InputError(paths[frame.number], frame.cause)
+            elif frame.number in wanted:
                 raise InputError(paths[0], f"frame {frame.number}: {frame.cause}")
-            yield wanted[frame.picture.number], frame
 
     def _stills_wanted(self) -> dict[int, int]:
         place = {file: number for number, file in enumerate(self.files)}
@@ -68,6 +78,15 @@ class Clip:
                 inside = samples[(samples >= row.frame) & (samples <= row.frame_end)]
                 stretches |= dict.fromkeys(inside.tolist() or [int(row.frame)], row.Index)
         return stretches | singles
+
+
+def _with_neighbours(timeline: Timeline, frames: Ints, around_s: float) -> Ints:
+    if timeline.independent or not around_s:
+        return frames
+    samples, times_s = timeline.sample(DEFAULT_FPS), timeline.times_s
+    first = np.searchsorted(times_s[frames], times_s[samples] - around_s)
+    after_last = np.searchsorted(times_s[frames], times_s[samples] + around_s, "right")
+    return np.union1d(frames, samples[after_last > first])
 
 
 def clips_of(labels: LabelSet, chosen: pd.Series) -> list[Clip]:

@@ -84,7 +84,9 @@ def read_frames(source: Source, windows: Sequence[Window], view: View) -> Iterat
                 other if isinstance(other, Picture) and other.scene == picture.scene else None
                 for other in neighbours
             )
-            yield Frame(picture, backgrounds.get(picture.scene), previous, following)
+            background, time_s = backgrounds.get(picture.scene), source.timeline.times_s[shot.frame]
+            key = None if background is None else (window.background, picture.scene)
+            yield Frame(picture, background, previous, following, float(time_s), key)
 
 
 class _Shelf:

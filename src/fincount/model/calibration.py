@@ -3,23 +3,36 @@
 import math
 from bisect import bisect_right
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from fincount.core.arrays import Floats
+
+Amount = TypeVar("Amount", float, Floats)
 
 _PEAK_SOFTNESS = 0.3
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A frame's maps in a few numbers. `peaks` are scores from 0 to 1; `top` is the highest."""
+    """A frame's maps in a few numbers. `peaks` are scores from 0 to 1; `top` is the highest.
+
+    Where several frames are pooled, each peak counts for its frame's share, in `peak_shares`.
+    `still` says that the network had no background to compare the frame with.
+    """
 
     density_sum: float
     peaks: Floats
     top: float
     uncertainty: float
+    peak_shares: Floats | float = 1.0
+    still: bool = False
+
+    def peaks_above(self, threshold: float) -> float:
+        """A peak near the threshold counts for a part of a fish."""
+        margins = (logit(self.peaks) - logit(np.array(threshold))) / _PEAK_SOFTNESS
+        return float((self.peak_shares * (0.5 + 0.5 * np.tanh(margins / 2))).sum())
 
     def presence_features(self) -> tuple[float, float]:
         return float(logit(np.array(self.top))), math.log(self.density_sum + 1e-3)
@@ -40,9 +53,13 @@ class Figures(NamedTuple):
 class Calibration:
     """Fitted on held-out frames by `stats.calibrate`. The defaults claim very little.
 
-    The estimate blends the density's sum with the number of peaks above `peak_threshold`. Its
-    interval reaches `band_reach` times `error_scale` each way, by band of the estimate.
-    With `discounts_scenery`, the maps first pass through `Maps.without_scenery`.
+    The estimate blends the density's sum with the number of peaks above `peak_threshold`. Peaks
+    merge in a school, so each one lowers their weight by `peak_fade`. The interval reaches
+    `band_reach` times `error_scale` each way, by band of the estimate.
+
+    With `discounts_scenery`, the maps first pass through `Maps.without_scenery`. With
+    `pools_frames`, the evidence then passes through `model.pooling`. Without motion to go by,
+    a network takes more stones for fish, so `for_stills` is fitted apart.
     """
 
     counts: bool = True
@@ -56,12 +73,17 @@ class Calibration:
     largest_count: float = 0.0
     frames: int = 0
     discounts_scenery: bool = False
+    pools_frames: bool = False
+    peak_fade: float = 0.0
+    for_stills: "Calibration | None" = None
 
     def __post_init__(self) -> None:
         if len(self.band_reach) != len(self.band_edges) + 1:
             raise ValueError("the interval bands do not match their edges")
 
     def figures(self, evidence: Evidence) -> Figures:
+        if evidence.still and self.for_stills:
+            return self.for_stills.figures(evidence)
         if not self.counts:
             return Figures(self.p_fish(evidence))
         expected, uncertainty = self.expected(evidence), evidence.uncertainty
@@ -69,10 +91,11 @@ class Calibration:
         return Figures(self.p_fish(evidence), round(expected), expected, low, high, uncertainty)
 
     def expected(self, evidence: Evidence) -> float:
-        margins = (logit(evidence.peaks) - logit(np.array(self.peak_threshold))) / _PEAK_SOFTNESS
-        peaks = float((0.5 + 0.5 * np.tanh(margins / 2)).sum())
-        density = self.density_gain * evidence.density_sum
-        return self.peak_weight * peaks + (1 - self.peak_weight) * density
+        return self.blend(evidence.peaks_above(self.peak_threshold), evidence.density_sum)
+
+    def blend(self, peaks: Amount, density_sum: Amount) -> Amount:
+        weight = self.peak_weight / (1 + self.peak_fade * peaks)
+        return weight * peaks + (1 - weight) * self.density_gain * density_sum
 
     def interval(self, expected: float, uncertainty: float) -> tuple[int, int]:
         reach = self.band_reach[bisect_right(self.band_edges, expected)]

@@ -17,7 +17,7 @@ _WHOLE_UP_TO_PIXELS = 1_200_000
 _TILE = 896
 _MARGIN = 96
 _PEAK_FLOOR = 0.03
-_UNMISTAKABLE = (0.65, 0.75)
+_UNMISTAKABLE = (0.55, 0.65)
 _DOUBLE_WITHIN_SIZES = 0.3
 
 
@@ -44,12 +44,13 @@ class Maps:
         density = np.maximum(self.density - share * background.density, 0)
         return replace(self, density=density, centres=self.centres * (1 - share * beside))
 
-    def evidence(self, peaks: Floats) -> Evidence:
+    def evidence(self, peaks: Floats, still: bool) -> Evidence:
         return Evidence(
             float(self.density.sum(dtype=float)),
             peaks[:, 2],
             float(self.centres.max()),
             float(np.sqrt(self.variance.sum(dtype=float))),
+            still=still,
         )
 
 

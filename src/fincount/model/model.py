@@ -15,11 +15,13 @@ from fincount.core.geometry import View
 from fincount.core.peaks import exactly
 from fincount.core.system import usable_cores
 from fincount.core.types import Frame, Picture, Prediction
+from fincount.media.motion import camera_moved
 from fincount.media.stills import array_picture, read_still
 from fincount.model.card import Card
 from fincount.model.file import GRAPH, locate, read_card, read_part
 from fincount.model.inputs import stack_frame, stack_planes
 from fincount.model.maps import Backend, Maps, run_tiled
+from fincount.model.pooling import Sighting, pooled
 from fincount.model.runtime import OnnxBackend
 
 Image = Pixels | str | PathLike[str]
@@ -42,21 +44,33 @@ class Model:
         """
         if isinstance(image, list) or (isinstance(image, np.ndarray) and image.ndim == 4):
             frames = (Frame(self._picture(each)) for each in image)
-            return [self.read(frame.picture, maps) for frame, maps in self.maps(frames)]
+            return [self.read(sighting) for sighting in self.watch(frames)]
         return self.predict([image])[0]
 
-    def maps(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Maps]]:
+    def watch(self, frames: Iterable[Frame]) -> Iterator[Sighting]:
+        """A sighting for each frame, in order. `read` turns it into figures."""
+        calibration = self.card.calibration
+        if calibration.discounts_scenery and calibration.for_stills:
+            # To a network that takes the camera for fixed, every stone in a moving view swims.
+            frames = (Frame(each.picture) if camera_moved(each) else each for each in frames)
+        sightings = self._one_by_one(frames)
+        return pooled(sightings) if calibration.pools_frames else sightings
+
+    def _one_by_one(self, frames: Iterable[Frame]) -> Iterator[Sighting]:
         background, scenery = None, None
         for _, alike in groupby(frames, lambda frame: frame.picture.pixels.shape[:2]):
             while batch := list(islice(alike, self.batch_size)):
                 outputs = self._run([stack_frame(frame) for frame in batch])
                 for frame, maps in zip(batch, outputs, strict=True):
+                    if frame.background is None:
+                        yield Sighting.of(frame, maps)
+                        continue
                     if frame.background is not background:
                         background, scenery = frame.background, self._scenery(frame.background)
-                    yield frame, maps.without_scenery(scenery) if scenery else maps
+                    yield Sighting.of(frame, maps.without_scenery(scenery) if scenery else maps)
 
-    def _scenery(self, background: Pixels | None) -> Maps | None:
-        if background is None or not self.card.calibration.discounts_scenery:
+    def _scenery(self, background: Pixels) -> Maps | None:
+        if not self.card.calibration.discounts_scenery:
             return None
         return self._run([stack_planes(background)])[0]
 
@@ -64,13 +78,12 @@ class Model:
         outputs = run_tiled(self.backend, np.stack(stacks), self.card.architecture.stride)
         return [Maps(*output) for output in outputs]
 
-    def read(self, picture: Picture, maps: Maps) -> Prediction:
-        peaks = maps.peaks()
-        figures = self.card.calibration.figures(maps.evidence(peaks))
+    def read(self, sighting: Sighting) -> Prediction:
+        maps, figures = sighting.maps, self.card.calibration.figures(sighting.evidence)
         if figures.count is None:
             return Prediction(*figures, np.empty((0, 3)), maps.centres)
-        points = self._in_source(exactly(figures.count, peaks, maps.density), picture)
-        return Prediction(*figures, points, maps.density)
+        points = exactly(figures.count, sighting.peaks, maps.density)
+        return Prediction(*figures, self._in_source(points, sighting.frame.picture), maps.density)
 
     def _in_source(self, points: Floats, picture: Picture) -> Floats:
         # The last row and column of cells can reach past the picture.

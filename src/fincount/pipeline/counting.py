@@ -172,16 +172,15 @@ class PartCounter:
             )
             for w in windows
         ]
-        return Stills([self.part.paths[frame] for frame in frames], sequence=False), renumbered
+        paths = [self.part.paths[frame] for frame in frames]
+        return Stills(paths, sequence=False, fps=self.crew.settings.fps), renumbered
 
     def _key(self, window: Window, *details: object) -> bytes:
         # Stills go by file and not by number, so that adding one does not unsettle the others.
-        stills = self.kind == "still"
-        read = (
-            [self._identities[f] for f in _frames_of(window)]
-            if stills
-            else (self._identities, window)
-        )
+        read: object = self._identities, window
+        if self.kind == "still":
+            pace = self.crew.settings.fps if window.background else None
+            read = [self._identities[f] for f in _frames_of(window)], pace
         return key_of(read, self.model.sha256, self.model.device, self.view, details)
 
 

@@ -18,8 +18,8 @@ from fincount.media.overlay import WHITE, as_jpeg, draw_overlay, pack_heat
 from fincount.media.source import Source
 from fincount.model.calibration import Figures
 from fincount.model.card import Card
-from fincount.model.maps import Maps
 from fincount.model.model import Model, load_model
+from fincount.model.pooling import Sighting
 
 
 @dataclass(frozen=True)
@@ -82,18 +82,18 @@ def count_windows(
                 places.append(len(samples) - 1)
                 yield frame
 
-    for frame, maps in model.maps(readable()):
-        samples[places.popleft()] = _sample(model, frame, maps)
+    for sighting in model.watch(readable()):
+        samples[places.popleft()] = _sample(model, sighting)
     return samples
 
 
-def _sample(model: Model, frame: Frame, maps: Maps) -> Sample:
-    seen = model.read(frame.picture, maps)
+def _sample(model: Model, sighting: Sighting) -> Sample:
+    seen, picture = model.read(sighting), sighting.frame.picture
     worth_showing = seen.count or seen.p_fish >= model.card.calibration.fish_threshold
     return Sample(
         Figures(*(getattr(seen, name) for name in Figures._fields)),
-        taken_at=frame.picture.taken_at,
-        area_m2=frame.picture.area_m2,
+        taken_at=picture.taken_at,
+        area_m2=picture.area_m2,
         packed_points=seen.points.astype("<f4").tobytes(),
         heat=pack_heat(seen) if worth_showing else b"",
     )

@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fincount.core.types import Frame
 from fincount.evaluation.observe import observe
 from fincount.labels.labelset import LabelSet
 from fincount.media.overlay import visible
-from fincount.model.maps import Maps
 from fincount.model.model import Model
 from fincount.training.targets import paper_density
 
@@ -41,18 +39,13 @@ def map_pictures(model: Model, labels: LabelSet, items: list[int], path: Path) -
     """Frames with their true and predicted density (Tarling Fig. 5c-f), or with the heatmap laid
     over them (Konovalov Fig. 4)."""
 
-    def keep(item: int, frame: Frame, maps: Maps) -> tuple[int, Frame, Maps]:
-        return item, frame, maps
-
     chosen = pd.Series(labels.frames.index.isin(items))
-    seen = list(
-        {each[0]: each for each in observe(model, labels, chosen, keep, threads=1)}.values()
-    )
+    seen = dict(observe(model, labels, chosen, lambda *pair: pair, threads=1))
     counts = model.card.calibration.counts
     figure = Figure(figsize=(3 * len(seen), 11 if counts else 6), layout="constrained")
     grid = figure.subplots(3 if counts else 2, len(seen), squeeze=False)
-    for column, (item, frame, maps) in zip(grid.T, seen, strict=True):
-        picture, prediction = frame.picture, model.read(frame.picture, maps)
+    for column, (item, sighting) in zip(grid.T, seen.items(), strict=True):
+        picture, maps, prediction = sighting.frame.picture, sighting.maps, model.read(sighting)
         height, width = picture.pixels.shape[:2]
         column[0].imshow(visible(picture))
         if counts:

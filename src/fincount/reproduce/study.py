@@ -1,7 +1,7 @@
 """A set of training runs that survives interruption, and that several processes can share."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from fincount.labels.labelset import LabelSet
 from fincount.labels.spreadsheet import write_csv
 from fincount.model.model import Model, load_model
 from fincount.training.cuda import choose_device, load_on_gpu
-from fincount.training.recipes import RECIPES
+from fincount.training.recipes import RECIPES, at_rate
 from fincount.training.train import train
 
 DEFAULT = "default"
@@ -24,12 +24,14 @@ DEFAULT = "default"
 
 @dataclass(frozen=True)
 class Scale:
-    """Departures from the papers' settings. Backbone and size do not apply to our default."""
+    """Departures from the papers' settings. Of these, our default takes only the budget, and
+    gets as much as the papers' best rows, which train in two stages."""
 
     minutes: float | None = None
     steps: int | None = None
     backbone: str | None = None
     size: tuple[int, int] | None = None
+    learning_rate: float | None = None
 
 
 @dataclass(frozen=True)
@@ -100,41 +102,50 @@ class Study:
                 write_csv(frames, path.with_name(f"{row.name}{suffix}_{trial}.csv"))
 
     def _train(self, row: Row, trial: int, progress: Progress) -> None:
-        start, scale = row.start, self.scale
-        if row.recipe == DEFAULT:
-            scale = replace(scale, backbone=_without_weights(scale.backbone), size=None)
-        elif earlier := RECIPES[row.recipe].after:
-            self._run(next(r for r in self.rows if r.name == earlier), trial, progress)
-            start = self._model_path(earlier, trial)
+        start, scale, recipe = row.start, self.scale, RECIPES.get(row.recipe)
+        if recipe is None:
+            minutes, steps = scale.minutes and 2 * scale.minutes, scale.steps and 2 * scale.steps
+            scale = Scale(minutes, steps, _without_weights(scale.backbone))
+        elif recipe.after:
+            self._run(next(r for r in self.rows if r.name == recipe.after), trial, progress)
+            start = self._model_path(recipe.after, trial)
+        if recipe and scale.learning_rate:
+            recipe = at_rate(recipe, scale.learning_rate)
         train(
             row.labels,
             self._model_path(row.name, trial),
             start=start,
-            recipe=row.recipe,
+            recipe=recipe or DEFAULT,
             seed=trial,
             unlabelled=row.unlabelled,
             external=row.external,
             device=self.device,
             progress=progress,
-            **asdict(scale),
+            minutes=scale.minutes,
+            steps=scale.steps,
+            backbone=scale.backbone,
+            size=scale.size,
         )
 
     def _hold_to_settings(self) -> None:
         """Runs at different scales, or on different data, must not meet in one table."""
         labels = self.rows[0].labels[0]
-        settings = json.dumps(
-            {"format_version": 1, **asdict(self.scale), "data": labels.summary()}, indent=2
-        )
+        stated = {"format_version": 1, **asdict(self.scale), "data": labels.summary()}
+        settings = json.dumps(stated, indent=2)
         (self.folder / "runs").mkdir(parents=True, exist_ok=True)
         path = self.folder / "settings.json"
         with self.locked():
-            if path.exists() and path.read_text(encoding="utf-8") != settings:
+            if path.exists() and _given(path.read_text(encoding="utf-8")) != _given(settings):
                 raise InputError(self.folder, "it holds runs with other data or settings")
             with replacing(path) as draft:
                 draft.write_text(settings, encoding="utf-8")
 
     def locked(self) -> FileLock:
         return FileLock(self.folder / ".lock")
+
+
+def _given(settings: str) -> dict[str, object]:
+    return {name: value for name, value in json.loads(settings).items() if value is not None}
 
 
 def _without_weights(backbone: str | None) -> str | None:

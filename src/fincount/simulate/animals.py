@@ -27,14 +27,21 @@ def somewhere(fan: Fan, rng: np.random.Generator, margin: float = 0.12) -> Float
 
 
 class School:
-    """About `size` fish in view, which either stream across the fan or linger in it."""
+    """About `size` fish in view, which either stream through the fan or linger in it.
 
-    def __init__(self, fan: Fan, size: int, rng: np.random.Generator, lingers: bool) -> None:
-        self._rng = rng
+    `course` is their heading in radians; at 0 they cross the beams.
+    """
+
+    def __init__(
+        self, fan: Fan, size: int, rng: np.random.Generator, lingers: bool, course: float
+    ) -> None:
+        self._rng, self._course = rng, course
         longest = np.clip(np.sqrt(0.08 * fan.end_m**2 * 6 / max(size, 1)), 0.2, 0.6)
         shortest = min(max(0.1, 0.018 * fan.end_m), 0.9 * longest)
         length = np.exp(rng.uniform(np.log(shortest), np.log(longest)))
-        self._half_span = fan.end_m * np.sin(max(map(abs, fan.edges()))) + 0.5
+        half_width = fan.end_m * np.sin(max(map(abs, fan.edges())))
+        self._middle = np.array([0, fan.start_m + fan.length_m / 2])
+        self._reach = np.array([half_width, fan.length_m / 2]) + 0.8
         self._home = self._scatter(fan, size, length)
         n = len(self._home)
         self._lengths = length * rng.lognormal(0, 0.14, n)
@@ -44,7 +51,7 @@ class School:
         self._wander_m = length * (rng.uniform(0.02, 0.5) if lingers else rng.uniform(0.1, 0.6))
         self._wander_rates = rng.uniform(0.2, 0.9, (n, 2))
         self._phases = rng.uniform(0, 2 * np.pi, (n, 2))
-        self._headings = rng.normal(0, 0.3) + rng.normal(0, rng.uniform(0.05, 0.35), n)
+        self._headings = rng.normal(course, 0.3) + rng.normal(0, rng.uniform(0.05, 0.35), n)
         self._strength_db = rng.uniform(12, 27) + rng.normal(0, rng.uniform(1, 3), n)
 
     def _scatter(self, fan: Fan, size: int, length: float) -> Floats:
@@ -60,8 +67,10 @@ class School:
         spreads = 0.6 * radius * rng.lognormal(0, 0.4, (clumps, 2))
         member = rng.integers(clumps, size=40 * size)
         xy = centres[member] + rng.normal(size=(len(member), 2)) * spreads[member]
-        xy = xy[np.abs(xy[:, 0]) < self._half_span]
-        patches = np.floor(xy / (0.55 * length, max(0.2 * length, 0.04)))
+        xy = xy[(np.abs(xy - self._middle) < self._reach).all(axis=1)]
+        # Side by side along the beams, fish that are under two beams apart look like one.
+        abreast = max(0.2 * length, 0.04, 2 * _beam_m(fan, middle) * abs(np.sin(self._course)))
+        patches = np.floor(_turned(xy, -self._course) / (0.55 * length, abreast))
         xy = xy[np.sort(np.unique(patches, axis=0, return_index=True)[1])]
         return np.asarray(xy[np.cumsum(fan.contains(*xy.T)) <= size])
 
@@ -70,8 +79,9 @@ class School:
         swing = np.sin(self._wander_rates * time_s + self._phases)
         centres = self._home + self._wander_m * (swing - np.sin(self._phases))
         # Fish that leave on one side, out of view, come back on the other.
-        across = centres[:, 0] + self._speeds * time_s + self._half_span
-        centres[:, 0] = across % (2 * self._half_span) - self._half_span
+        centres += time_s * self._speeds[:, None] * (np.cos(self._course), np.sin(self._course))
+        corner = self._middle - self._reach
+        centres = corner + (centres - corner) % (2 * self._reach)
         headings = self._headings + 0.12 * swing[:, 0]
         along = np.column_stack([np.cos(headings), np.sin(headings)]) * self._lengths[:, None]
         bodies = centres[:, None] + _BODY[:, None] * along[:, None]
@@ -114,12 +124,13 @@ def cast_net(fan: Fan, rng: np.random.Generator) -> Intruder:
     ring = radius * (1 + 0.08 * np.sin(3 * angles + rng.uniform(0, 6)))
     knots = np.column_stack([ring * np.cos(angles) * rng.uniform(0.6, 1), ring * np.sin(angles)])
     knots += rng.normal(0, rng.uniform(0.02, 0.12), knots.shape)
-    splash = np.array([0, -radius]) + rng.normal(0, (0.4 * radius, 0.2), (rng.integers(0, 90), 2))
-    knots = np.vstack([knots, splash])
-    facing = np.r_[np.abs(np.sin(angles)) ** rng.uniform(0, 3), np.ones(len(splash))]
+    facing = np.abs(np.sin(angles)) ** rng.uniform(0, 3)
     xy = np.repeat(knots, 6, axis=0) + rng.normal(0, (0.04, 0.025), (6 * len(knots), 2))
-    power = 10 ** (rng.uniform(13, 26) / 10) * 0.02 * facing * rng.lognormal(0, 1, len(knots))
-    shape = Echoes(xy, np.repeat(power, 6))
+    level = 10 ** (rng.uniform(13, 26) / 10) * 0.02
+    power = np.repeat(level * facing * rng.lognormal(0, 1, weights), 6)
+    # The splash is a haze of bubbles. In lumps, it would pass for a tight school.
+    splash = rng.normal((0, -radius), (0.4 * radius, 0.2), (rng.integers(0, 2500), 2))
+    shape = Echoes(np.vstack([xy, splash]), np.r_[power, np.full(len(splash), 0.15 * level)])
     return Intruder(shape, somewhere(fan, rng, 0.25), rng.normal(0, 0.03, 2), rng.uniform(0, 0.03))
 
 
@@ -129,6 +140,10 @@ def debris(fan: Fan, rng: np.random.Generator) -> Intruder:
     line = np.cumsum(steps, axis=0)
     power = 10 ** (rng.uniform(8, 18) / 10) * 0.02 * rng.lognormal(0, 0.7, len(line))
     return Intruder(Echoes(line - line.mean(0), power), somewhere(fan, rng), rng.normal(0, 0.1, 2))
+
+
+def _beam_m(fan: Fan, xy: Floats) -> float:
+    return float(np.hypot(*xy) * np.ptp(fan.edges()) / fan.beams)
 
 
 def _turned(xy: Floats, angle: float) -> Floats:

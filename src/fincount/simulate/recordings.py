@@ -34,6 +34,7 @@ class Scenario:
     fish: int
     frames: int
     lingers: bool = False
+    course: float = 0.0
     dolphins: int = 0
     nets: int = 0
     debris: int = 0
@@ -67,6 +68,8 @@ def draw_scenario(quantile: float, frames: int, rng: np.random.Generator) -> Sce
         fish=0 if quantile < 0.2 else round(MAX_SCHOOL ** (((quantile - 0.2) / 0.8) ** 1.35)),
         frames=frames,
         lingers=rng.random() < 0.3,
+        # A sonar is aimed across the current, so most fish cross its beams.
+        course=rng.uniform(-np.pi / 2, np.pi / 2) if rng.random() < 0.4 else 0.0,
         dolphins=int(rng.integers(1, 4)) if rng.random() < 0.3 else 0,
         nets=int(rng.random() < 0.17),
         debris=int(rng.random() < 0.15),
@@ -101,7 +104,7 @@ def _write_recording(
 ) -> pd.DataFrame:
     fan, settings = _set_up_sonar(scenario, rng)
     water = Water(fan, rng)
-    school = animals.School(fan, scenario.fish, rng, scenario.lingers)
+    school = animals.School(fan, scenario.fish, rng, scenario.lingers, scenario.course)
     intruders = [
         *(animals.dolphin(fan, rng) for _ in range(scenario.dolphins)),
         *(animals.cast_net(fan, rng) for _ in range(scenario.nets)),

@@ -16,6 +16,10 @@ COVERAGE = 0.9
 MIN_FRAMES = 30
 _MIN_PER_CLASS = 10
 CROWD = 25
+_PEAK_THRESHOLDS = (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6)
+# (weight, fade). Peaks alone would undercount a school that is larger than any held-out one.
+_BLENDS = ((0.0, 0.0), (0.25, 0.0), (0.5, 0.0), (0.75, 0.0), (1.0, 0.25))
+_NORMAL_REACH = 1.645
 _BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
 
 
@@ -24,28 +28,31 @@ def fit_counting(start: Calibration, evidence: Sequence[Evidence], counts: Float
     if len(counts) < MIN_FRAMES or not counts.any():
         return start
 
-    def estimates(weight: float, threshold: float) -> Floats:
-        trial = replace(start, peak_weight=weight, peak_threshold=threshold, density_gain=1.0)
-        return np.array([trial.expected(each) for each in evidence])
+    density = np.array([each.density_sum for each in evidence])
+    peaks = {
+        threshold: np.array([each.peaks_above(threshold) for each in evidence])
+        for threshold in (start.peak_threshold, *_PEAK_THRESHOLDS)
+    }
 
-    def error(expected: Floats) -> float:
+    def error(trial: Calibration) -> float:
+        errors = trial.blend(peaks[trial.peak_threshold], density) - counts
         # The second term keeps the mean honest: the least absolute error alone would run low.
-        return float(np.abs(expected - counts).mean() + 0.5 * abs((expected - counts).mean()))
+        return float(np.abs(errors).mean() + 0.5 * abs(errors.mean()))
 
-    density = estimates(0.0, start.peak_threshold)
-    best, least = start, 0.97 * error(np.array([start.expected(each) for each in evidence]))
     # Among sparse fish, bias varies with the site, so only half of it is corrected.
     trust = 1.0 if counts.mean() >= CROWD else 0.5
     gain = float(np.clip(counts.sum() / max(density.sum(), 1e-6), 0.5, 2) ** trust)
-    for threshold in (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55):
-        peaks = estimates(1.0, threshold)
-        for weight in (0.0, 0.25, 0.5, 0.75):
-            if (trial := error(weight * peaks + (1 - weight) * gain * density)) < least:
-                least = trial
-                best = replace(
-                    start, peak_weight=weight, peak_threshold=threshold, density_gain=gain
-                )
-    return best
+    trials = (
+        replace(
+            start, peak_weight=weight, peak_threshold=threshold, peak_fade=fade, density_gain=gain
+        )
+        for threshold in _PEAK_THRESHOLDS
+        for weight, fade in _BLENDS
+        # Density alone can suit the held-out frames, but it strays furthest at the next site.
+        if weight >= min(start.peak_weight, 0.5)
+    )
+    best = min(trials, key=error)
+    return best if error(best) < 0.97 * error(start) else start
 
 
 def fit_intervals(start: Calibration, evidence: Sequence[Evidence], counts: Floats) -> Calibration:
@@ -72,6 +79,12 @@ def fit_intervals(start: Calibration, evidence: Sequence[Evidence], counts: Floa
         largest_count=float(counts.max()),
         frames=len(counts),
     )
+
+
+def for_other_sites(fitted: Calibration) -> Calibration:
+    """A few held-out sites can all happen to be easy. So for a model that is meant to travel, no
+    interval is tighter than the network's own uncertainty implies."""
+    return replace(fitted, band_reach=tuple(max(r, _NORMAL_REACH) for r in fitted.band_reach))
 
 
 def fit_presence(start: Calibration, evidence: Sequence[Evidence], present: Bools) -> Calibration:

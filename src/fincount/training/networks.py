@@ -127,8 +127,13 @@ class XFish(Network):
         super().__init__()
         self.pool_first = architecture.head == "xfish-mp"
         self.to_rgb = nn.Conv2d(1, 3, 1)
+        # It starts as grey. Random false colours would throw away much of the pretraining.
+        nn.init.ones_(self.to_rgb.weight)
+        self.to_rgb.bias = nn.Parameter(torch.full((3,), -0.5))
         self.backbone = _backbone(architecture.backbone, pretrained, num_classes=0)
-        self.head = nn.Sequential(nn.Dropout(0.5), nn.Conv2d(self.backbone.num_features, 1, 1))
+        last = nn.Conv2d(self.backbone.num_features, 1, 1)
+        nn.init.zeros_(last.weight)
+        self.head = nn.Sequential(nn.Dropout(0.5), last)
 
     def forward(self, grey: Tensor) -> Tensor:
         """Logits for pictures that already have their border; the highest is the frame's."""

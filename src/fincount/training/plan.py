@@ -62,6 +62,11 @@ class Plan:
     def few_labels(self) -> bool:
         return len(self.frames("train")) < _FEW_FRAMES
 
+    @property
+    def holds_out_sites(self) -> bool:
+        trained, held = (set(self.frames(split)["site"]) - {""} for split in ("train", "val"))
+        return bool(held) and held.isdisjoint(trained)
+
     def describe_data(self) -> tuple[str, ...]:
         def name(path: Path) -> str:
             return "/".join(path.absolute().parts[-1 if path.is_dir() else -2 :])

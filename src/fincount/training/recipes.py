@@ -139,7 +139,13 @@ def for_cpu(recipe: Recipe) -> Recipe:
 
 
 def for_adapting(recipe: Recipe) -> Recipe:
-    return replace(recipe, schedule=replace(recipe.schedule, learning_rate=3e-4))
+    return at_rate(recipe, 3e-4)
+
+
+def at_rate(recipe: Recipe, learning_rate: float) -> Recipe:
+    """XFish's stage with outside pictures still takes a tenth."""
+    rate = learning_rate / 10 if recipe.needs_external else learning_rate
+    return replace(recipe, schedule=replace(recipe.schedule, learning_rate=rate))
 
 
 def recipe_named(name: str) -> Recipe:

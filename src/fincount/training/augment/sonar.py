@@ -55,7 +55,7 @@ def stretch_contrast(scene: Scene, rng: Rng) -> None:
     lit = scene.layers[IMAGE, ::4, ::4]
     low, high = np.quantile(lit[lit > 0], [rng.uniform(0, 0.6), 0.995]) if lit.any() else (0, 0)
     black = low * rng.uniform(0.4, 1)
-    span = max(60, high - black) * rng.uniform(0.9, 2.2)
+    span = max(60, high - black) * log_uniform(rng, 0.9, 4)
     table = ((_LEVELS - black) / span).clip(0, 1) ** log_uniform(rng, 0.7, 1.6)
     scene.strip = cv2.LUT(scene.strip, (255 * table).astype(np.uint8))
 
