@@ -9,12 +9,12 @@ from fincount.model.card import Architecture, Card, Provenance
 from fincount.model.file import write_model
 
 
-def write_square_model(path, gain=1.0, counts=True):
+def write_square_model(path, counts=True, calibration=None, doubt=0.01):
     constants = {
         "red": np.eye(1, 8, dtype=np.float32).reshape(1, 8, 1, 1),
         "bright": np.float32(180),
         # Density (a square covers four cells), centres, variance and sizes.
-        "maps_of_cover": np.float32([0.25, 0.9, 0.0001, 0]).reshape(4, 1, 1, 1),
+        "maps_of_cover": np.float32([0.25, 0.9, doubt**2, 0]).reshape(4, 1, 1, 1),
     }
     nodes = [
         helper.make_node("Cast", ["stack"], ["floats"], to=TensorProto.FLOAT),
@@ -38,7 +38,7 @@ def write_square_model(path, gain=1.0, counts=True):
         path.stem,
         Architecture("pyramid", "none", stride=8),
         Sizing(),
-        Calibration(counts, density_gain=gain, band_reach=(1.0,), largest_count=1000),
+        calibration or Calibration(counts, band_reach=(1.0,), largest_count=1000),
         Provenance("camera", seed=0, steps=0, data=("no data",), held_out="nothing"),
         program_version="0",
     )

@@ -21,10 +21,24 @@ def test_links_and_commands(page):
         assert (page.parent / target).exists()
     commands = typer.main.get_command(app).commands
     for line in re.findall(
-        r"^fincount [a-z]+ .*-.*|^fincount (?:review|labels) \S+$", text, re.MULTILINE
+        r"^fincount [a-z]+ (?![A-Z]|.*\[).*-.*|^fincount (?:review|labels) \S+$", text, re.MULTILINE
     ):
         _, name, *arguments = shlex.split(line, comments=True)
         assert commands[name].make_context(name, arguments).params
+
+
+def test_the_command_reference_has_every_option_and_no_other():
+    text = (ROOT / "docs/commands.md").read_text(encoding="utf-8").split("```")[1]
+    listed = {
+        part.split()[0]: set(re.findall(r"--[a-z-]+", part))
+        for part in text.split("\nfincount ")[1:]
+    }
+    assert listed == {
+        name: {
+            (p.secondary_opts or p.opts)[0] for p in command.params if p.opts[0].startswith("--")
+        }
+        for name, command in typer.main.get_command(app).commands.items()
+    }
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):

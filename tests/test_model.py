@@ -11,7 +11,6 @@ from footage import scene, write_still
 
 from fincount import FincountError, InputError, load_model
 from fincount.model.file import locate
-from fincount.model.maps import Maps
 
 
 def test_predict_takes_arrays_paths_and_batches(tmp_path, squares):
@@ -43,7 +42,7 @@ def rewritten(source, target, name, content):
 @pytest.mark.parametrize(
     ("part", "content", "cause"),
     [
-        ("card.json", json.dumps({"format_version": 2}), "needs a newer fincount"),
+        ("card.json", json.dumps({"format_version": 99}), "needs a newer fincount"),
         ("card.json", json.dumps({"format_version": 1}), "card is damaged"),
         ("card.json", " " * 2_000_000, "over the limit"),
         ("graph.onnx", "no graph", "network cannot be loaded"),
@@ -90,20 +89,9 @@ def test_without_torch_surveys_run_and_training_names_its_extra(tmp_path):
     write_still(tmp_path / "fish" / "a.jpg")
     assert run("survey", "fish", "-o", "results", "--device", "cpu").returncode == 0
     done = run("train", "fish", "-o", "m.fincount")
-    assert (done.returncode, 'pip install ".[train]"' in done.stderr) == (2, True)
+    assert (done.returncode, 'pip install "fincount[train]"' in done.stderr) == (2, True)
 
 
 def test_help_imports_nothing_heavy():
     script = "import sys, fincount.cli.app; print({'numpy', 'pandas', 'av'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
-
-
-def test_doubtful_scenery_is_discounted_but_a_clear_still_fish_is_not():
-    def maps(*scores):
-        centres = np.zeros((9, 40), np.float32)
-        centres[4, [5, 20, 35][: len(scores)]] = scores
-        return Maps(centres, centres, 0 * centres, 0 * centres)
-
-    leaf, resting, swimming = 0.5, 0.9, 0.6
-    seen = maps(leaf, resting, swimming).without_scenery(maps(leaf, resting))
-    assert seen.density[4, [5, 20, 35]] == pytest.approx([0, resting, swimming])

@@ -21,6 +21,7 @@ from square_model import write_square_model
 from fincount import FincountError
 from fincount.core.cells import escape_cell, unescape_cell
 from fincount.core.durations import clock_text, parse_duration
+from fincount.model.calibration import Calibration
 from fincount.pipeline.workers import JobLost, Processes
 
 TABLES = ["frames.csv", "recordings.csv", "bins.csv", "events.csv", "points.csv"]
@@ -74,6 +75,23 @@ def test_a_missing_chapter_is_reported_and_leaves_a_gap(footage, survey):
     assert "1 chapter is missing before GX030001.MP4" in results.recordings["message"][0]
     assert results.bins["maxn"].isna().tolist() == [False, True, False]
     assert results.events["start_s"].tolist() == [0, 8]
+
+
+def test_a_folder_that_cannot_be_opened_fails_alone(footage, survey, monkeypatch):
+    write_video(footage / "a.mp4", seconds(1))
+    write_video(footage / "locked" / "b.mp4", seconds(1))
+    scandir = os.scandir
+
+    def refusing(path):
+        if os.fspath(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    # Permissions themselves would not stop an administrator.
+    monkeypatch.setattr(os, "scandir", refusing)
+    recordings = survey(footage).recordings
+    assert recordings["status"].tolist() == ["ok", "failed"]
+    assert recordings["message"][1].startswith("locked: it is a folder")
 
 
 def test_awkward_names_stay_text_everywhere(footage, tmp_path, squares, survey, cli):
@@ -138,7 +156,9 @@ def test_only_new_or_changed_work_is_done_again(footage, tmp_path, survey):
     assert frames_counted() == 6
     survey(footage, tmp_path / "fresh")
     assert tables(tmp_path / "results") == tables(tmp_path / "fresh")
-    doubling = write_square_model(tmp_path / "double.fincount", gain=2)
+    doubling = write_square_model(
+        tmp_path / "double.fincount", calibration=Calibration(density_gain=2)
+    )
     assert survey(footage, model=doubling).recordings["maxn"].tolist() == [8, 6, 4]
 
 

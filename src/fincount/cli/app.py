@@ -62,9 +62,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if not (extra := _EXTRAS.get(str(error.name).partition(".")[0])):
             raise
-        _fail(
-            f'this needs the {extra} extra; in the fincount folder, run: pip install ".[{extra}]"'
-        )
+        _fail(f'this needs the {extra} extra; run: pip install "fincount[{extra}]"')
 
 
 def _fail(message: str) -> None:

@@ -5,9 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fincount.core.errors import InputError
+from fincount.core.errors import FincountError, InputError
 
 PathName = str | os.PathLike[str]
+
+
+def check_device(name: str) -> None:
+    if name not in ("auto", "cpu", "cuda"):
+        raise FincountError(f"the device is auto, cpu or cuda, not {name!r}")
 
 
 def usable_cores() -> int:
@@ -36,6 +41,8 @@ def relative_name(path: Path, folder: Path) -> str:
 
 def require_file(path: Path) -> None:
     """Opening a pipe or a device could block for ever."""
+    if path.is_dir():
+        raise InputError(path, "it is a folder that cannot be opened as footage")
     if not path.is_file():
         raise InputError(path, "not an ordinary file" if path.exists() else "no such file")
 

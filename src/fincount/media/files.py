@@ -30,7 +30,7 @@ _SIGNATURES: dict[tuple[int, bytes], Kind] = {
     (0, b"FLV\x01"): "video",
     (0, b"\x1a\x45\xdf\xa3"): "video",
 }
-_SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "@eadir"}
+_SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "@eadir", "lost+found"}
 
 natural_order = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
 
@@ -72,14 +72,18 @@ def open_source(path: Path) -> Source:
             return Video(path)
 
 
-def footage_under(folder: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[Path]:
+def _refuse(error: OSError) -> None:
+    raise InputError(error.filename, error)
+
+
+def footage_under(
+    folder: Path,
+    skip: Callable[[Path], bool] = lambda _: False,
+    unreadable: Callable[[OSError], None] = _refuse,
+) -> Iterator[Path]:
     """Footage in a tree, in natural order, without sidecars, hidden files or `skip`ped folders."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(error.filename, error)
-
     seen = set()
-    for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+    for root, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
         here = Path(root)
         if here.resolve() in seen:
             folders.clear()

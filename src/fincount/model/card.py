@@ -6,7 +6,7 @@ from typing import Literal
 from fincount.core.geometry import Sizing
 from fincount.model.calibration import Calibration
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Head = Literal["pyramid", "tarling", "xfish-mp", "xfish-hm"]
 

@@ -17,7 +17,7 @@ _WHOLE_UP_TO_PIXELS = 1_200_000
 _TILE = 896
 _MARGIN = 96
 _PEAK_FLOOR = 0.03
-_UNMISTAKABLE = (0.55, 0.65)
+_UNMISTAKABLE = (0.6, 0.7)
 _DOUBLE_WITHIN_SIZES = 0.3
 
 
@@ -39,10 +39,13 @@ class Maps:
     def without_scenery(self, background: "Maps") -> "Maps":
         """Take away what the network also sees in the background alone: leaves, stones, gaps in
         roots. What looks unmistakably like a fish stays, since a fish can hold still."""
-        beside, around = (cv2.dilate(background.centres, np.ones((n, n), np.uint8)) for n in (3, 7))
-        share = np.interp(around, _UNMISTAKABLE, (1, 0)).astype(np.float32)
-        density = np.maximum(self.density - share * background.density, 0)
-        return replace(self, density=density, centres=self.centres * (1 - share * beside))
+        share = np.interp(_spread(background.centres, 3), _UNMISTAKABLE, (1, 0)).astype(np.float32)
+        # A leaf sways, so it is discounted a little way around where the background has it.
+        return replace(
+            self,
+            density=np.maximum(self.density - share * _spread(background.density, 1), 0),
+            centres=self.centres * (1 - share * _spread(background.centres, 2)),
+        )
 
     def evidence(self, peaks: Floats, still: bool) -> Evidence:
         return Evidence(
@@ -52,6 +55,10 @@ class Maps:
             float(np.sqrt(self.variance.sum(dtype=float))),
             still=still,
         )
+
+
+def _spread(values: Floats, cells: int) -> Floats:
+    return np.asarray(cv2.dilate(values, np.ones((2 * cells + 1,) * 2, np.uint8)))
 
 
 def run_tiled(backend: Backend, stacks: Pixels, stride: int) -> Floats:

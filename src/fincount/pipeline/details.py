@@ -5,13 +5,14 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fincount.core.arrays import Floats
+from fincount.core.arrays import Floats, Ints
 from fincount.core.errors import InputError
 from fincount.core.system import replacing
 from fincount.model.calibration import Figures
@@ -54,9 +55,13 @@ class Track:
 
     def between(self, file: int, first: int, last: int) -> slice:
         """The samples of one file from frame `first` to `last`."""
-        start, stop = np.searchsorted(self.samples["file"], [file, file + 1])
-        low, high = np.searchsorted(self.samples["frame"][start:stop], [first, last + 1])
-        return slice(int(start + low), int(start + high))
+        low, high = np.searchsorted(self._order, np.add(file << 32, [first, last + 1]))
+        return slice(int(low), int(high))
+
+    @cached_property
+    def _order(self) -> Ints:
+        # Searching a field of `samples` would copy all of it each time.
+        return np.asarray((self.samples["file"].astype(np.int64) << 32) + self.samples["frame"])
 
 
 class Details:

@@ -5,7 +5,7 @@ import shutil
 from importlib.util import find_spec
 from os import PathLike
 
-from fincount.core.errors import FincountError
+from fincount.core.system import check_device
 from fincount.model.file import locate, read_card
 from fincount.pipeline.jobs import ModelChoice
 
@@ -18,13 +18,11 @@ def choose_model(model: str | PathLike[str], device: str) -> ModelChoice:
 
 
 def resolve_device(name: str) -> str:
+    check_device(name)
     # Importing torch takes seconds, so `auto` first looks for an NVIDIA driver.
-    if name == "cpu" or (
-        name == "auto" and not (shutil.which("nvidia-smi") and find_spec("torch"))
-    ):
+    may_have_gpu = shutil.which("nvidia-smi") and find_spec("torch")
+    if name == "cpu" or (name == "auto" and not may_have_gpu):
         return "cpu"
-    if name not in ("auto", "cuda"):
-        raise FincountError(f"the device is auto, cpu or cuda, not {name!r}")
     from fincount.training.cuda import choose_device
 
     return str(choose_device(name).type)

@@ -38,10 +38,16 @@ def discover(inputs: Sequence[Path]) -> tuple[Path, list[Recording]]:
     """The folder that names are relative to, and the recordings in natural order."""
     inputs = [Path(os.path.normpath(path.absolute())) for path in inputs]
     files: dict[Path, None] = {}
+
+    def unreadable(error: OSError) -> None:
+        # It stands as a recording that fails, so that what it may hold is not taken for absent.
+        files[Path(error.filename)] = None
+
     for path in inputs:
         if not path.exists():
             raise InputError(path, "no such file or folder")
-        files |= dict.fromkeys(footage_under(path, is_results_folder) if path.is_dir() else [path])
+        found = footage_under(path, is_results_folder, unreadable) if path.is_dir() else [path]
+        files.update(dict.fromkeys(found))
     if not files:
         raise FincountError(
             f"no video, stills or sonar were found in {', '.join(map(str, inputs))}"

@@ -1,6 +1,7 @@
 """A results folder, as it is read."""
 
 import csv
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -55,9 +56,9 @@ class Run:
 
 
 def is_results_folder(folder: Path) -> bool:
-    return (folder / CACHE).is_file() or (
-        (folder / RUN).is_file() and (folder / "details.sqlite").is_file()
-    )
+    # Path.is_file would raise in a folder that may not be entered.
+    cache, run, details = (os.path.isfile(folder / n) for n in (CACHE, RUN, "details.sqlite"))  # noqa: PTH113
+    return cache or (run and details)
 
 
 class Results:

@@ -6,6 +6,7 @@ import torch
 
 from fincount.core.arrays import Floats, Pixels
 from fincount.core.errors import FincountError
+from fincount.core.system import check_device
 from fincount.model.file import read_card
 from fincount.model.model import Model
 from fincount.training.export import load_network
@@ -15,8 +16,7 @@ BATCH_SIZE = 32
 
 
 def choose_device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise FincountError(f"the device is auto, cpu or cuda, not {name!r}")
+    check_device(name)
     if name == "cuda" and not torch.cuda.is_available():
         raise FincountError("torch finds no CUDA device")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

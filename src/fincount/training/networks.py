@@ -1,5 +1,6 @@
 """The networks. Each takes the uint8 stack of `model.inputs` and does its own normalising."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -182,6 +183,8 @@ def _backbone(name: str, pretrained: bool, **options: Any) -> Any:
         raise FincountError(f"timm has no backbone named {name!r}")
     if not pretrained or tag == "random":
         return timm.create_model(family, **options)
+    # It would warn that the classifier's weights go unused.
+    logging.getLogger("timm").setLevel(logging.ERROR)
     try:
         return timm.create_model(name, pretrained=True, **options)
     except (OSError, RuntimeError) as error:

@@ -1,8 +1,9 @@
 """The maps that the default network should draw for a set of fish."""
 
+import cv2
 import numpy as np
 
-from fincount.core.arrays import Floats
+from fincount.core.arrays import Floats, Pixels
 
 
 def target_maps(fish: Floats, size_wh: tuple[int, int], stride: int) -> Floats:
@@ -31,6 +32,16 @@ def target_maps(fish: Floats, size_wh: tuple[int, int], stride: int) -> Floats:
         np.maximum(maps[1, near], vertical[near, None] * horizontal, out=maps[1, near])
     maps[2, cells[:, 1], cells[:, 0]] = np.log(np.fmax(np.sqrt(sizes.prod(axis=1)), 1))
     return maps
+
+
+def motion_map(image: Pixels, background: Pixels, stride: int) -> Floats:
+    """By cell, and always above 0: how much a picture differs from its background."""
+    cells = [-(-side // stride) for side in image.shape[1::-1]]
+    change = cv2.subtract(image, background, dtype=cv2.CV_32F)
+    change = cv2.resize(change, cells, interpolation=cv2.INTER_AREA)
+    # Against its surroundings, so that a change of light is not motion.
+    change = np.atleast_3d(np.abs(change - cv2.blur(change, (15, 15)))).mean(axis=2)
+    return np.asarray(cv2.blur(change, (3, 3)) + 0.5, np.float32)
 
 
 def paper_density(xy: Floats, size_wh: tuple[int, int]) -> Floats:

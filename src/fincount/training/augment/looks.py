@@ -1,5 +1,6 @@
 """The default recipes' augmentation: which changes each kind of footage gets, and how often."""
 
+import cv2
 import numpy as np
 
 from fincount.core.arrays import Floats
@@ -20,7 +21,9 @@ from fincount.training.augment.sprites import cut_sprites, paste_fish
 from fincount.training.data import TrainingData
 from fincount.training.recipes import Recipe
 from fincount.training.store import Example
+from fincount.training.targets import motion_map
 
+_MOTION_CELL = 8
 # augmentation: (least zoom, most zoom, stretch, degrees, share of samples without context)
 _GEOMETRY = {
     "camera": (0.6, 1.4, 1.12, 8, 0.15),
@@ -44,12 +47,23 @@ class Augmenter:
         ]
 
     def crop(self, example: Example, side: int, rng: Rng) -> Scene:
+        matrix = crop_matrix(example, self._turning(rng), side, rng)
+        return self._scene(example, matrix, (side, side), rng, may_relabel=True)
+
+    def liveliest(self, example: Example, side: int, rng: Rng) -> Scene:
+        """A crop that holds the frame's strongest motion, which is its fish if it has any."""
+        background = self._pixels[example.background or example.image]
+        change = motion_map(self._pixels[example.image], background, _MOTION_CELL)
+        spot = (np.array(cv2.minMaxLoc(change)[3]) + 0.5) * _MOTION_CELL
+        matrix = crop_matrix(example, self._turning(rng), side, rng, spot)
+        return self._scene(example, matrix, (side, side), rng, may_relabel=False)
+
+    def _turning(self, rng: Rng) -> Floats:
         least, most, stretch, degrees, _ = _GEOMETRY[self._look]
         linear = turning(rng, log_uniform(rng, least, most), stretch, degrees)
         if self._look == "plain":
             linear = np.linalg.matrix_power([[0, -1], [1, 0]], rng.integers(4)) @ linear
-        matrix = crop_matrix(example, linear, side, rng)
-        return self._scene(example, matrix, (side, side), rng, may_relabel=True)
+        return linear
 
     def whole(self, example: Example, size_wh: tuple[int, int], rng: Rng) -> Scene:
         matrix = whole_matrix(example, size_wh, rng)

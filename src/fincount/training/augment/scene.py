@@ -60,12 +60,17 @@ def turning(rng: Rng, zoom: float, stretch: float, degrees: float) -> Floats:
     return np.asarray(turn * (zoom * aspect * rng.choice([-1, 1]), zoom / aspect))
 
 
-def crop_matrix(example: Example, linear: Floats, size: int, rng: Rng) -> Floats:
-    """Place a crop: half of them near a fish or a noise box, and all as far inside as they fit."""
+def crop_matrix(
+    example: Example, linear: Floats, size: int, rng: Rng, spot: Floats | None = None
+) -> Floats:
+    """Place a crop over `spot`, or else half the time near a fish or a noise box. It lies as far
+    inside the frame as it fits."""
     source = np.array(example.image.shape[1::-1], float)
     reach = np.abs(np.linalg.inv(linear)).max(axis=1) * size / 2
     sights = example.noise if len(example.noise) and rng.random() < 0.3 else example.fish
-    if len(sights) and rng.random() < 0.6:
+    if spot is not None:
+        centre = spot + rng.uniform(-0.6, 0.6, 2) * reach
+    elif len(sights) and rng.random() < 0.6:
         centre = sights[rng.integers(len(sights)), :2] + rng.uniform(-0.9, 0.9, 2) * reach
     else:
         centre = rng.uniform(0, source)

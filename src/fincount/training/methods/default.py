@@ -1,5 +1,7 @@
 """Our default. It learns from points and boxes, totals, fish / no-fish labels and raw footage."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,20 +11,21 @@ from fincount.core.arrays import Floats
 from fincount.training import losses
 from fincount.training.augment.looks import Augmenter
 from fincount.training.augment.papers import ranked_pair
-from fincount.training.augment.scene import Rng
+from fincount.training.augment.scene import BACKGROUND, IMAGE, Rng, Scene
 from fincount.training.data import TrainingData
 from fincount.training.methods.base import Arrays, Method, Tensors, draw, floats
 from fincount.training.networks import Network
 from fincount.training.recipes import DENSE, Recipe
 from fincount.training.store import Example
-from fincount.training.targets import target_maps
+from fincount.training.targets import motion_map, target_maps
 
 _OUTSIDE_SHARE = 0.07
 _WHOLE_FRAME_COST = 2.5
 
 
 class DefaultMethod(Method):
-    """Frames with positions are learned from crops; the rest must be seen whole."""
+    """Frames with positions are learned from crops. Totals need the whole frame, and so does
+    "fish somewhere", unless motion shows where to look."""
 
     def __init__(self, recipe: Recipe, data: TrainingData, rng: Rng) -> None:
         super().__init__(recipe, data)
@@ -32,33 +35,45 @@ class DefaultMethod(Method):
         self._outside = [example for example in data.external if not example.present]
         weak_share = data.weights[~located].sum() / max(data.weights[present].sum(), 1e-9)
         self._crops = round(recipe.schedule.batch * (1 - weak_share))
-        self._wholes = int(np.ceil(recipe.schedule.batch * weak_share / _WHOLE_FRAME_COST))
+        self._weak = recipe.schedule.batch * weak_share
+        unlocated = [example for example in data.labelled if not example.located]
+        hinted = sum(bool(e.background and np.isnan(e.count)) for e in unlocated)
+        self._by_motion = hinted > 0.9 * len(unlocated)
         # Crowded frames hold most of the fish, and most of the error.
         crowding = np.array([1 + len(example.fish) / 15 for example in data.labelled])
         dense = recipe.architecture.stride == DENSE.architecture.stride
         self._crop_odds = _odds(data.weights * located * (crowding if dense else 1))
         # Frames with fish somewhere teach nothing without empty ones to tell them from.
-        self._whole_odds = _odds(_odds(data.weights * ~located) + _odds(data.weights * ~present))
-        shapes = [e.image.shape[1::-1] for e in data.labelled if not e.located]
+        self._weak_odds = _odds(_odds(data.weights * ~located) + _odds(data.weights * ~present))
+        shapes = [example.image.shape[1::-1] for example in unlocated]
         width, height = np.median(shapes or [(0, 0)], axis=0).astype(int).tolist()
         self._whole_wh = (width, height)
 
     def batch(self, rng: Rng) -> Arrays:
         arrays: Arrays = {}
         side = int(rng.choice(self.recipe.crops))
-        crops = max(2, round(self._crops * (self.recipe.crops[0] / side) ** 2))
+        fewer, stride = (self.recipe.crops[0] / side) ** 2, self.recipe.architecture.stride
+        crops = max(2, round(self._crops * fewer))
         if self._crops:
             scenes = [
                 self._augmenter.crop(e, side, rng) for e in self._draw(self._crop_odds, crops, rng)
             ]
-            stride = self.recipe.architecture.stride
             arrays["crops"] = np.stack([scene.stack() for scene in scenes])
             arrays["targets"] = np.stack([target_maps(s.fish, s.size_wh, stride) for s in scenes])
-        if self._wholes:
-            examples = self._draw(self._whole_odds, max(2, self._wholes), rng)
-            scenes = [self._augmenter.whole(e, self._whole_wh, rng) for e in examples]
-            arrays["wholes"] = np.stack([scene.stack() for scene in scenes])
-            arrays["counts"] = floats([example.count for example in examples])
+        if self._weak:
+            # In one frame of three the strongest motion is not the fish, so some are seen whole.
+            cropped = self._by_motion and rng.random() > 0.2
+            count = self._weak * (fewer if cropped else 1 / _WHOLE_FRAME_COST)
+            examples = self._draw(self._weak_odds, max(2, math.ceil(count)), rng)
+            scenes = [
+                self._augmenter.liveliest(example, side, rng)
+                if cropped
+                else self._augmenter.whole(example, self._whole_wh, rng)
+                for example in examples
+            ]
+            arrays["weak"] = np.stack([scene.stack() for scene in scenes])
+            arrays["hints"] = np.stack([_hints(scene, stride) for scene in scenes])
+            arrays["counts"] = floats([np.nan if cropped else e.count for e in examples])
             arrays["present"] = floats([example.present for example in examples])
         if self.recipe.ranking == "crops" and self.data.unlabelled:
             examples = draw(self.data.unlabelled, max(1, self.recipe.schedule.batch // 8), rng)
@@ -81,12 +96,20 @@ class DefaultMethod(Method):
             if len(ranked):
                 more, fewer = F.softplus(ranked[:, 0]).chunk(2)
                 terms.append(0.1 * losses.ranking_loss(more, fewer) * more[0].numel() / len(more))
-        if "wholes" in batch:
-            raw, counts = network(batch["wholes"]), batch["counts"]
-            terms.append(losses.presence_loss(raw[:, 1], batch["present"]))
+        if "weak" in batch:
+            raw, counts, present = network(batch["weak"]), batch["counts"], batch["present"]
+            logits = raw[:, 1] + present[:, None, None] * batch["hints"][:, 0]
+            terms.append(losses.presence_loss(logits, present))
             known = counts.isfinite()
             terms.append((_total_loss(raw, counts.nan_to_num()) * known).mean())
         return torch.stack(terms).sum()
+
+
+def _hints(scene: Scene, stride: int) -> Floats:
+    """Log odds of where an unmarked fish is, so that the network need not search for it."""
+    background = scene.layers[BACKGROUND if scene.has_context else IMAGE]
+    change = motion_map(scene.layers[IMAGE], background, stride)
+    return np.asarray(2 * np.log(change / change.max()))[None]
 
 
 def _located_loss(raw: Tensor, targets: Tensor) -> Tensor:

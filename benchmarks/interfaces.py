@@ -1,0 +1,120 @@
+"""Time the calls besides `survey`, on one input and on one ten times its size.
+
+python benchmarks/interfaces.py calls training
+"""
+
+import argparse
+import shutil
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import numpy as np
+import pandas as pd
+
+import fincount
+from fincount.pipeline.publish import publish
+
+FORMATS = ["clips", "overlay", "via", "viame", "megadetector"]
+WARM_UP_STEPS, TIMED_STEPS = 6, 50
+
+Call = tuple[str, Callable[[], object]]
+
+
+def label_file(folder: Path, frames: int) -> Path:
+    rng = np.random.default_rng(0)
+    numbers = np.repeat(np.arange(frames), 3)
+    table = {"file": [f"site{n // 5000}/{n}.jpg" for n in numbers]}
+    table |= dict(zip("xy", rng.uniform(0, 1000, (2, len(numbers))).round(1), strict=True))
+    pd.DataFrame(table).to_csv(folder / "labels.csv", index=False)
+    return folder / "labels.csv"
+
+
+def calls_at(scale: int, data: Path, folder: Path) -> Iterator[Call]:
+    model = fincount.load_model("camera")
+    stills = sorted((data / "aquarium").rglob("*.jpg"))[: 40 * scale]
+    image = cv2.resize(cv2.imread(str(stills[0])), None, fx=scale**0.5, fy=scale**0.5)
+    model.predict(image)
+    yield "predict, one array of 0.3 megapixels", partial(model.predict, image)
+    batch = np.stack([cv2.resize(image, (1280, 720))] * 8 * scale)
+    yield "predict, a batch of 8 at 720p", partial(model.predict, batch)
+    path = label_file(folder, 10_000 * scale)
+    yield "labels, 10,000 frames", lambda: fincount.read_labels(path).summary()
+    labels = fincount.read_labels(data / "aquarium/labels.csv")
+    labels.frames["split"] = np.where(labels.frames.index < 40 * scale, "test", "train")
+    yield "evaluate, 40 stills", partial(fincount.evaluate, "camera", labels)
+
+    (footage := folder / "footage").mkdir()
+    clips = zip(range(2 * scale), cycle(sorted(data.glob("video/*.flv"))))
+    for number, file in [*clips, *enumerate(stills)]:
+        shutil.copyfile(file, footage / f"{number}{file.suffix}")
+    results = fincount.survey(footage, folder / "results")
+    yield "report of 2 clips and 40 stills", partial(publish, results)
+    yield "the same survey again", partial(fincount.survey, footage, results.folder)
+    for name in FORMATS:
+        yield f"export {name}", partial(fincount.export, results, name, folder / name)
+
+
+def calls(data: Path) -> None:
+    seconds: dict[str, list[float]] = {}
+    for scale in (1, 1, 10):  # The first round only pays for the imports.
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, call in calls_at(scale, data, Path(scratch)):
+                began = time.perf_counter()
+                call()
+                seconds.setdefault(name, []).append(time.perf_counter() - began)
+    for name, (_, small, large) in seconds.items():
+        print(f"{name:40}{small:7.3f} s; ten times that {large:7.3f} s, {large / small:4.1f}x")
+
+
+def training(data: Path) -> None:
+    """The share of a step that is spent outside the forward and backward passes."""
+    import torch
+
+    from fincount.training.methods.default import DefaultMethod
+
+    inside, starts = Counter(), []
+
+    def timed(function: Callable) -> Callable:
+        def wrapper(*arguments):
+            began = time.perf_counter()
+            if function.__name__ == "loss":
+                starts.append(began)
+            result = function(*arguments)
+            inside[len(starts) - 1] += time.perf_counter() - began
+            return result
+
+        return wrapper
+
+    labels = fincount.read_labels(data / "deepfish/labels.csv")
+    labels.frames["split"] = np.where(labels.frames.index % 10, "test", "train")
+    labels.frames.loc[1, "split"] = "val"
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        patch.object(DefaultMethod, "loss", timed(DefaultMethod.loss)),
+        patch.object(torch.Tensor, "backward", timed(torch.Tensor.backward)),
+    ):
+        fincount.train(labels, Path(scratch, "m.fincount"), steps=WARM_UP_STEPS + TIMED_STEPS + 1)
+    wall = starts[-1] - starts[WARM_UP_STEPS]
+    passes = sum(inside[WARM_UP_STEPS + step] for step in range(TIMED_STEPS))
+    print(f"training: {wall / TIMED_STEPS:.3f} s a step, {1 - passes / wall:.0%} of it elsewhere")
+
+
+def main() -> None:
+    parts = {"calls": calls, "training": training}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    args = parser.parse_args()
+    for name in args.parts:
+        parts[name](args.data)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""The guides' commands, run in order as they are printed, on simulated footage."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pandas as pd
+import pytest
+from footage import seconds, write_video
+
+import fincount
+from fincount.simulate.recordings import Scenario, write_scenarios
+
+DOCS = Path(__file__).parents[1] / "docs"
+FRAMES_A_QUEUE = 10
+
+
+def act_as_reviewer(arguments, folder, queues):
+    """Accept the first frames of each queue, each with a fish added."""
+    command = [sys.executable, "-m", "fincount", *arguments, "--no-browser"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        address = urlsplit(server.stdout.readline().split()[-1])
+
+        def ask(method, path, body=None):
+            connection = HTTPConnection(address.netloc)
+            token = {"X-Token": address.query.removeprefix("token=")}
+            connection.request(method, path, body and json.dumps(body), token)
+            answer = connection.getresponse()
+            assert answer.status == 200
+            return answer.read()
+
+        try:
+            ask("POST", "/api/audit", FRAMES_A_QUEUE)
+            for queue in queues:
+                for item in json.loads(ask("GET", f"/api/queue/{queue}"))["items"][:FRAMES_A_QUEUE]:
+                    place = f"{item['track']}/{item['sample']}"
+                    label = json.loads(ask("GET", f"/api/frame/{place}/sighted"))["label"]
+                    label["marks"].append({"x": 1, "y": 10})
+                    label |= {"accepted": True, "queues": [*label["queues"], queue]}
+                    ask("PUT", f"/api/label/{place}", label)
+            ask("GET", "/report")
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def follow(tmp_path, cli):
+    def run(guide, *reviews):
+        reviews = iter(reviews)
+        blocks = re.findall(r"```sh\n(.*?)```", (DOCS / guide).read_text("utf-8"), re.DOTALL)
+        for line in "".join(blocks).splitlines():
+            short = re.sub(
+                r"--frames \d+", "--frames 4", re.sub(r"--minutes \d+", "--steps 2", line)
+            )
+            _, *arguments = shlex.split(short)
+            if arguments[0] == "review":
+                act_as_reviewer(arguments, tmp_path, next(reviews))
+            else:
+                done = cli(*arguments, cwd=tmp_path)
+                assert done.returncode == 0, (line, done.stderr)
+
+    return run
+
+
+def model_used(results):
+    (model,) = json.loads((results / "run.json").read_bytes())["models"].values()
+    return model["card"]["name"], model["card"]["provenance"]["started_from"]
+
+
+def test_the_camera_guide(tmp_path, follow):
+    for name in "ab":
+        write_video(tmp_path / "footage" / f"{name}.mp4", seconds(0, 2, 3, 1))
+    follow("camera.md", ["maxn", "teach"], ["audit"])
+    assert model_used(tmp_path / "results") == ("site", "camera")
+    assert pd.read_csv(tmp_path / "results/recordings.csv")["maxn_confirmed"].min() >= 1
+    assert pd.read_csv(tmp_path / "results/audit.csv")["frames_checked"][0] == FRAMES_A_QUEUE
+    assert len(list(tmp_path.glob("clips/*.mp4"))) == 2
+    assert len(fincount.read_labels(tmp_path / "labels.csv").frames) >= FRAMES_A_QUEUE
+
+
+def test_the_sonar_guide(tmp_path, follow):
+    scene = Scenario(fish=30, frames=6, window_m=(7, 17), beams=128, fps=3)
+    write_scenarios(tmp_path / "river", [scene, scene], seed=0)
+    write_video(
+        tmp_path / "exported.avi",
+        seconds(1, rate=3),
+        rate=3,
+        change=lambda image: image.repeat(5, 0).repeat(3, 1),
+    )
+    follow("sonar.md", ["teach"])
+    assert model_used(tmp_path / "results") == ("river", "sonar")
+    frames = pd.read_csv(tmp_path / "results/frames.csv")
+    assert frames["area_m2"].tolist() == pytest.approx([34] * 12, rel=0.02)
+    assert len(fincount.read_labels(tmp_path / "simulated").frames) == 4
+
+
+def test_the_training_guide(tmp_path, follow):
+    example = re.search(r"```csv\n(.*?)```", (DOCS / "training.md").read_text("utf-8"), re.DOTALL)
+    (tmp_path / "labels.csv").write_text(example[1], encoding="utf-8")
+    write_video(
+        tmp_path / "dive1.mp4",
+        seconds(*[1] * 16),
+        change=lambda image: image.repeat(2, 0).repeat(2, 1),
+    )
+    follow("training.md")
+    assert fincount.load_model(tmp_path / "site.fincount").card.provenance.started_from == "camera"
+    assert len(list(tmp_path.glob("worst/*.jpg"))) == 2
