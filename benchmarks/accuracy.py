@@ -1,11 +1,12 @@
 """The accuracy figures that are not one `fincount evaluate` call.
 
-python benchmarks/accuracy.py baselines sonar audit adaptation
+python benchmarks/accuracy.py baselines sonar audit adaptation ranking
 """
 
 import argparse
 import tempfile
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -107,8 +108,29 @@ def adaptation(data: Path, work: Path, site: str = "7463", minutes: float = 10) 
     print(f"site {site}: MAE {before:.2f} before and {after:.2f} after {minutes:g} minutes")
 
 
+def ranking(data: Path, work: Path, steps: int = 350) -> None:
+    """Whether `--unlabelled` helps our own recipe. Run `mullet_like.py work/mullet_like` first."""
+    labels = fincount.read_labels(work / "mullet_like")
+    split = labels.frames["split"]
+    for seed, frames in product((1, 2), (50, 350)):
+        unused = split[split == "train"].sample(350 - frames, random_state=seed).index
+        few = replace(
+            labels,
+            frames=labels.frames.assign(split=split.mask(split.index.isin(unused), "unused")),
+        )
+        for unlabelled in (None, work / "mullet_like/unlabelled"):
+            options = {"recipe": "sonar", "steps": steps, "seed": seed, "unlabelled": unlabelled}
+            model = fincount.train(few, work / "ranking.fincount", **options).path
+            mae = fincount.evaluate(model, few).metrics["mae"]
+            print(
+                f"seed {seed}, {frames} frames, ranking {bool(unlabelled)}: MAE {mae:.1f}",
+                flush=True,
+            )
+
+
 def main() -> None:
-    figures = {"baselines": baselines, "sonar": sonar, "audit": audits, "adaptation": adaptation}
+    figures = {"baselines": baselines, "sonar": sonar, "audit": audits}
+    figures |= {"adaptation": adaptation, "ranking": ranking}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", nargs="+", choices=figures)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

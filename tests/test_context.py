@@ -13,7 +13,7 @@ import fincount
 from fincount.core.geometry import View
 from fincount.core.types import Frame
 from fincount.media.context import median
-from fincount.media.motion import camera_moved
+from fincount.media.motion import as_stills_while_moving
 from fincount.media.stills import array_picture
 from fincount.model.calibration import Calibration
 from fincount.model.maps import Maps
@@ -88,23 +88,26 @@ def test_doubtful_scenery_is_discounted_but_a_clear_still_fish_is_not():
     assert seen.density[4, [6, 20, 35]] == pytest.approx([0, resting, swimming])
 
 
-def middle_frame(images):
+def taken_as_moving(images):
     pictures = [array_picture(image, View()) for image in images]
-    return Frame(pictures[3], median(images), pictures[2], pictures[4])
+    (frame,) = as_stills_while_moving(
+        [Frame(pictures[3], median(images), pictures[2], pictures[4])]
+    )
+    return frame.background is None
 
 
 def test_a_sliding_view_is_told_from_swaying_weed_and_from_a_fish_in_open_water():
     rng = np.random.default_rng(0)
     reef = cv2.resize(rng.integers(0, 255, (60, 100), np.uint8), (700, 420))
-    assert camera_moved(middle_frame([reef[:288, 12 * n : 12 * n + 512] for n in range(7)]))
-    assert not camera_moved(middle_frame([reef[:288, :512]] * 7))
+    assert taken_as_moving([reef[:288, 12 * n : 12 * n + 512] for n in range(7)])
+    assert not taken_as_moving([reef[:288, :512]] * 7)
 
     x, y = np.meshgrid(np.arange(512, dtype="f4"), np.arange(288, dtype="f4"))
     bends = [cv2.resize(rng.normal(60, 14, (5, 8)).astype("f4"), (512, 288)) for _ in range(7)]
-    assert not camera_moved(middle_frame([cv2.remap(reef, x + b, y + b, 1) for b in bends]))
+    assert not taken_as_moving([cv2.remap(reef, x + b, y + b, 1) for b in bends])
 
     water = np.full((288, 512), 90, np.uint8)
     swimming = [
         cv2.ellipse(water.copy(), (100 + 40 * n, 140), (18, 7), 0, 0, 360, 70, -1) for n in range(7)
     ]
-    assert not camera_moved(middle_frame(swimming))
+    assert not taken_as_moving(swimming)

@@ -73,7 +73,6 @@ def test_real_video_has_fish_under_water_and_hardly_any_above(data, survey):
     assert recordings.loc["gopro_max.mp4", "mean_count"] < 0.5
 
 
-@pytest.mark.xfail(reason="the bundled camera model still finds one short event here")
 def test_footage_above_water_has_no_events(data, survey):
     assert survey(data / "video" / "gopro_max.mp4", model=None).events.empty
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from fincount.core.peaks import exactly, local_peaks
 from fincount.model.calibration import Calibration, Evidence
 from fincount.stats import audit, metrics
-from fincount.stats.calibrate import fit_intervals, fit_presence
+from fincount.stats.calibrate import fit_intervals, fit_presence, for_other_sites
 from fincount.stats.series import find_events, maxn_sample, running_median
 
 SEEDS = st.integers(0, 9999)
@@ -64,6 +64,13 @@ def test_intervals_cover_nine_in_ten_in_every_band():
     covered = (figures[:, 3] <= counts) & (counts <= figures[:, 4])
     for low, high in [(0, 0.5), (0.5, 3.5), (3.5, 30), (30, 999)]:
         assert 0.87 < covered[(figures[:, 2] >= low) & (figures[:, 2] < high)].mean() < 0.97
+
+
+def test_intervals_for_other_sites_do_not_shrink_to_fit_easy_ones():
+    evidence, counts = [Evidence(2.0, np.empty(0), 0.9, 0.8)] * 100, np.full(100, 2.0)
+    fitted = fit_intervals(Calibration(), evidence, counts)
+    assert fitted.interval(2.0, 0.8) == (2, 2)
+    assert for_other_sites(fitted).interval(2.0, 0.8) == (1, 3)
 
 
 def test_too_few_frames_keep_intervals_wide():

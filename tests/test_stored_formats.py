@@ -12,14 +12,22 @@ import fincount
 from fincount.pipeline.publish import publish
 from fincount.pipeline.results import Results
 
+STORED = Path(__file__).with_name("stored")
+
 
 @pytest.fixture
 def v1(tmp_path):
-    return shutil.copytree(Path(__file__).with_name("stored") / "v1", tmp_path / "v1")
+    return shutil.copytree(STORED / "v1", tmp_path / "v1")
 
 
 def test_a_version_1_model(v1):
     assert fincount.load_model(v1 / "squares.fincount").predict(scene(4)).count == 4
+
+
+def test_a_version_2_model():
+    model = fincount.load_model(STORED / "v2" / "squares.fincount")
+    assert (model.card.calibration.pools_frames, model.card.calibration.peak_fade) == (True, 0.25)
+    assert model.predict(scene(4)).count == 2  # Its calibration for stills halves the count.
 
 
 def test_a_version_1_results_folder(v1, tmp_path):

@@ -1,40 +1,77 @@
 """Tell a camera that has moved from a scene that has."""
 
+import math
+from collections.abc import Iterable, Iterator
+
 import cv2
 import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
-from fincount.core.types import Frame
+from fincount.core.types import Frame, Picture
 from fincount.media.source import as_grey
 
-_SIZE_WH = (128, 72)
-_MIDDLE = np.s_[10:-10, 14:-14]
+_SIZE_WH = (256, 144)
 _SAME_VIEW = 0.5
-_GAIN_FROM_SHIFTING = 0.4
+_CORNERS, _FEWEST_CORNERS = 60, 8
+_RIGID_SHARE = 0.45
+_SHIFT_PIXELS = 2
+# A hand that pauses or turns back has not become a tripod.
+_PAUSE_S = 1.5
 
 
-def camera_moved(frame: Frame) -> bool:
-    """The picture no longer fits its background, and has slid as a whole against its context.
+def as_stills_while_moving(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Take the context from frames whose camera has moved, or every stone would seem to swim.
 
-    Seagrass does not fit its background either, but no one shift explains how it sways.
+    Such a frame does not fit its background. Nor does seagrass, but no one change of view explains
+    how that sways.
     """
-    if frame.background is None:
-        return False
-    picture, background = _detail(frame.picture.pixels), _detail(frame.background)
-    # In open water a lone fish is all the detail that there is, and it slides as a whole too.
-    has_texture = np.median(cv2.resize(picture**2, (16, 9), interpolation=cv2.INTER_AREA)) > 1
-    if not has_texture or _fit(picture, background[_MIDDLE]).item() > _SAME_VIEW:
-        return False
-    neighbours = (_detail(each.pixels) for each in (frame.previous, frame.following) if each)
-    fits = (_fit(picture, other) for other in (background, *neighbours))
-    return any(f.max() - f[f.shape[0] // 2, f.shape[1] // 2] > _GAIN_FROM_SHIFTING for f in fits)
+    window, moved_at_s = None, -math.inf
+    for frame in frames:
+        if frame.window != window:
+            window, moved_at_s = frame.window, -math.inf
+        if frame.background is None or _fits(frame.picture.pixels, frame.background):
+            yield frame
+            continue
+        if _view_changed(frame.picture.pixels, frame.background, frame.previous, frame.following):
+            moved_at_s = frame.time_s
+        yield Frame(frame.picture) if frame.time_s - moved_at_s < _PAUSE_S else frame
+
+
+def _fits(picture: Pixels, background: Pixels) -> bool:
+    detail = _detail(picture)
+    # In open water a lone fish is all the detail that there is, and it moves as a whole too.
+    if np.median(cv2.resize(detail**2, (16, 9), interpolation=cv2.INTER_AREA)) < 1:
+        return True
+    fit = cv2.matchTemplate(detail, _detail(background), cv2.TM_CCOEFF_NORMED)
+    return bool(fit.item() > _SAME_VIEW)
+
+
+def _view_changed(picture: Pixels, background: Pixels, *neighbours: Picture | None) -> bool:
+    small, others = _small(picture), [*(each.pixels for each in neighbours if each), background]
+    corners = cv2.goodFeaturesToTrack(small, _CORNERS, 0.01, 16)
+    return corners is not None and any(
+        _moved_as_one(small, np.asarray(corners, np.float32), _small(other)) for other in others
+    )
+
+
+def _small(pixels: Pixels) -> Pixels:
+    return cv2.resize(as_grey(pixels), _SIZE_WH, interpolation=cv2.INTER_AREA)
 
 
 def _detail(pixels: Pixels) -> Floats:
-    small = cv2.resize(as_grey(pixels), _SIZE_WH, interpolation=cv2.INTER_AREA).astype(np.float32)
-    return np.asarray(small - cv2.blur(small, (5, 5)))
+    half = cv2.resize(_small(pixels), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).astype(
+        np.float32
+    )
+    return np.asarray(half - cv2.blur(half, (5, 5)))
 
 
-def _fit(picture: Floats, other: Floats) -> Floats:
-    """The correlation of the picture's middle with each place in the other."""
-    return np.asarray(cv2.matchTemplate(other, picture[_MIDDLE], cv2.TM_CCOEFF_NORMED))
+def _moved_as_one(picture: Pixels, corners: Floats, other: Pixels) -> bool:
+    ends, found, _ = cv2.calcOpticalFlowPyrLK(
+        picture, other, corners, corners.copy(), winSize=(17, 17)
+    )
+    starts, ends = corners[found > 0], ends[found > 0]
+    if len(starts) < _FEWEST_CORNERS:
+        return False
+    _, agree = cv2.findHomography(starts, ends, cv2.RANSAC, 1.5, maxIters=100)
+    shifts = np.hypot(*(ends - starts)[agree.ravel() > 0].T)
+    return len(shifts) > _RIGID_SHARE * len(corners) and bool(np.median(shifts) > _SHIFT_PIXELS)

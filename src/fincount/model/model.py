@@ -15,7 +15,7 @@ from fincount.core.geometry import View
 from fincount.core.peaks import exactly
 from fincount.core.system import usable_cores
 from fincount.core.types import Frame, Picture, Prediction
-from fincount.media.motion import camera_moved
+from fincount.media.motion import as_stills_while_moving
 from fincount.media.stills import array_picture, read_still
 from fincount.model.card import Card
 from fincount.model.file import GRAPH, locate, read_card, read_part
@@ -51,8 +51,7 @@ class Model:
         """A sighting for each frame, in order. `read` turns it into figures."""
         calibration = self.card.calibration
         if calibration.discounts_scenery and calibration.for_stills:
-            # To a network that takes the camera for fixed, every stone in a moving view swims.
-            frames = (Frame(each.picture) if camera_moved(each) else each for each in frames)
+            frames = as_stills_while_moving(frames)
         sightings = self._one_by_one(frames)
         return pooled(sightings) if calibration.pools_frames else sightings
 
