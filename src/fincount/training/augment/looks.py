@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fincount.core.arrays import Floats
+from fincount.core.arrays import Floats, Pixels
 from fincount.media.source import as_rgb
 from fincount.training.augment import camera, sonar
 from fincount.training.augment.scene import (
@@ -45,6 +45,9 @@ class Augmenter:
             for example in data.labelled
             if example.background and not example.present and len(example.image.shape) == 3
         ]
+
+        # A few sites show too few kinds of clutter, and photographs of anything show them all.
+        self._photographs = [e for e in data.external if not e.present and len(e.image.shape) == 3]
 
     def crop(self, example: Example, side: int, rng: Rng) -> Scene:
         matrix = crop_matrix(example, self._turning(rng), side, rng)
@@ -92,22 +95,28 @@ class Augmenter:
                 scene.strip = (scene.strip * np.float32(rng.uniform(0.85, 1))).astype(np.uint8)
         return scene
 
+    def _backdrop(self, size_wh: tuple[int, int], rng: Rng) -> Pixels:
+        dry = bool(self._photographs) and rng.random() < 0.5
+        pool = self._photographs if dry else self._backdrops
+        other = pool[rng.integers(len(pool))]
+        cover = max(np.divide(size_wh, other.image.shape[1::-1]))
+        linear = turning(rng, cover * rng.uniform(1, 1.7), 1, 0) * rng.choice([1, 1, -1])
+        matrix = crop_matrix(other, linear, max(size_wh), rng)
+        slots = [other.background or other.image]
+        (pixels,) = cut(self._pixels, slots, other.fish, matrix, size_wh).layers
+        haze = rng.uniform(0.25, 0.7) if dry else 0
+        return cv2.convertScaleAbs(pixels, alpha=1 - haze, beta=125 * haze)
+
     def _move_to_another_site(
         self, scene: Scene, example: Example, rng: Rng, may_relabel: bool
     ) -> None:
-        if scene.has_context and example.background and self._backdrops and rng.random() < 0.4:
-            other = self._backdrops[rng.integers(len(self._backdrops))]
-            cover = max(np.divide(scene.size_wh, other.image.shape[1::-1]))
-            linear = turning(rng, cover * rng.uniform(1, 1.7), 1, 0)
-            matrix = crop_matrix(other, linear, max(scene.size_wh), rng)
-            slots = [other.background or other.image]
-            backdrop = cut(self._pixels, slots, other.fish, matrix, scene.size_wh)
-            camera.swap_background(scene, backdrop.layers[0], rng)
+        if scene.has_context and example.background and self._backdrops and rng.random() < 0.55:
+            camera.swap_background(scene, self._backdrop(scene.size_wh, rng), rng)
         if scene.has_context and rng.random() < 0.07:
             camera.hold_still(scene, rng)
-        if may_relabel and self._sprites and rng.random() < 0.35:
+        if may_relabel and self._sprites and rng.random() < 0.2:
             paste_fish(scene, self._pixels, self._sprites, rng)
-        if scene.has_context and rng.random() < 0.15:
+        if scene.has_context and rng.random() < 0.25:
             camera.sway(scene, rng)
         if scene.has_context and rng.random() < (0.12 if example.background else 0.6):
             camera.shake(scene, rng)

@@ -86,7 +86,7 @@ def paste_fish(scene: Scene, pixels: PixelStore, sprites: list[Sprite], rng: Rng
     school = rng.random() < 0.12
     kinds = [sprites[i] for i in rng.integers(len(sprites), size=3)]
     members = int(log_uniform(rng, 5, 70)) if school else int(rng.integers(1, 4))
-    school_length = log_uniform(rng, 12, min(50, 220 / np.sqrt(members)))
+    school_length = log_uniform(rng, 16, min(50, 220 / np.sqrt(members)))
     centre, spread = (
         rng.uniform(0, scene.size_wh),
         school_length * np.sqrt(members) * rng.uniform(0.5, 1.2),
@@ -98,7 +98,7 @@ def paste_fish(scene: Scene, pixels: PixelStore, sprites: list[Sprite], rng: Rng
             place = rng.normal(centre, spread)
         else:
             heading, tint = turning(rng, 1, 1.15, 25), _tint(rng)
-            length, place = log_uniform(rng, 13, 120), rng.uniform(0, scene.size_wh)
+            length, place = log_uniform(rng, 20, 120), rng.uniform(0, scene.size_wh)
         if (
             not (np.abs(scene.fish[:, :2] - place) < np.fmax(scene.fish[:, 2:], 0.6 * length) / 2)
             .all(1)
@@ -112,7 +112,7 @@ def paste_fish(scene: Scene, pixels: PixelStore, sprites: list[Sprite], rng: Rng
 def _tint(rng: Rng) -> Floats:
     """Haze lowers a fish's contrast; a lamp can turn a dark fish bright."""
     return (
-        rng.uniform(0.85, 1.15, 3) * log_uniform(rng, 0.5, 1.4) * (-1 if rng.random() < 0.12 else 1)
+        rng.uniform(0.85, 1.15, 3) * log_uniform(rng, 0.7, 1.4) * (-1 if rng.random() < 0.12 else 1)
     )
 
 
