@@ -101,11 +101,16 @@ def adaptation(data: Path, work: Path, site: str = "7463", minutes: float = 10) 
     clips = sorted(frames.loc[frames["site"] == site, "clip"].unique())
     split = frames["clip"].isin(clips[1::2]).map({True: "test", False: "unused"})
     split[frames[frames["clip"].isin(clips[::2])].sample(50, random_state=0).index] = "train"
+    split[(frames["split"] == "test") & (frames["site"] != site)] = "elsewhere"
     labels = replace(labels, frames=frames.assign(split=split))
     start = work / "new_sites_a.fincount"
     adapted = fincount.train(labels, work / "adapted.fincount", start=start, minutes=minutes).path
-    before, after = (fincount.evaluate(model, labels).metrics["mae"] for model in (start, adapted))
-    print(f"site {site}: MAE {before:.2f} before and {after:.2f} after {minutes:g} minutes")
+    for split, name in [("test", f"site {site}"), ("elsewhere", "the other test sites")]:
+        before, after = (
+            fincount.evaluate(model, labels, split=split).metrics["mae"]
+            for model in (start, adapted)
+        )
+        print(f"{name}: MAE {before:.2f} before and {after:.2f} after {minutes:g} minutes")
 
 
 def ranking(data: Path, work: Path, steps: int = 350) -> None:

@@ -71,11 +71,13 @@ def make(name: str, data: Path, work: Path) -> Path:
     elif name == "hevc":
         options = {"preset": "ultrafast", "x265-params": "log-level=none"}
         looped_video(draft / "a.mp4", data, 250, 5, "libx265", (3840, 2160), options)
-    elif name in ("small", "short"):
-        for number, clip in zip(
-            range(20 if name == "small" else 500), cycle(sorted(data.glob("video/*.flv")))
-        ):
+    elif name == "small":
+        for number, clip in zip(range(20), cycle(sorted(data.glob("video/*.flv")))):
             shutil.copyfile(clip, draft / f"{number}.flv")
+    elif name == "short":
+        looped_video(draft / "0.mp4", data, 60, 1, "libx264", (640, 360), {"preset": "veryfast"})
+        for number in range(1, 500):
+            shutil.copyfile(draft / "0.mp4", draft / f"{number}.mp4")
     elif name == "sonar":
         write_scenarios(
             draft, [Scenario(42, 1500, dolphins=1, window_m=(3, 17), beams=128, fps=3)], seed=5
