@@ -10,7 +10,7 @@ from pathlib import Path
 
 import fincount
 from fincount.labels.labelset import LabelSet
-from fincount.simulate.recordings import simulate
+from fincount.simulate.recordings import Scenario, simulate, write_scenarios
 
 NAMES = ["camera", "sonar", "official", "new_sites_a", "new_sites_b", "cells"]
 # Tested by neither new-site split, so that choices made on them leak into neither.
@@ -43,8 +43,15 @@ def inputs(name: str, data: Path, work: Path, scenes: int) -> dict:
     if name == "cells":
         return {"labels": [fincount.read_labels(data / "cells/labels.csv")]}
     if name == "sonar":
-        labels = simulate(work / "simulated", 8 * scenes, seed=1, recordings=scenes)
-        return {"labels": labels, "credits": SONAR_CREDITS}
+        labels = simulate(work / "simulated", 5 * scenes, seed=1, recordings=scenes)
+        # The sides of a net look like fish that swim along the beams, and need extra practice.
+        noise = [
+            Scenario(n % 3, 3, dolphins=n % 4, nets=int(n % 4 < 3)) for n in range(scenes // 3)
+        ]
+        return {
+            "labels": [labels, write_scenarios(work / "noise", noise, 3)],
+            "credits": SONAR_CREDITS,
+        }
     if name == "camera":
         deepfish = holding_out(data / "deepfish/labels.csv", CALIBRATION_SITES, keep_test=False)
         luderick = holding_out(data / "luderick/labels.csv", CALIBRATION_SITES)

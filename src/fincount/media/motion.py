@@ -40,7 +40,7 @@ def as_stills_while_moving(frames: Iterable[Frame]) -> Iterator[Frame]:
 def _fits(picture: Pixels, background: Pixels) -> bool:
     detail = _detail(picture)
     # In open water a lone fish is all the detail that there is, and it moves as a whole too.
-    if np.median(cv2.resize(detail**2, (16, 9), interpolation=cv2.INTER_AREA)) < 1:
+    if np.median(cv2.resize(detail**2, (16, 9), interpolation=cv2.INTER_AREA)) < 0.25:
         return True
     fit = cv2.matchTemplate(detail, _detail(background), cv2.TM_CCOEFF_NORMED)
     return bool(fit.item() > _SAME_VIEW)

@@ -26,6 +26,9 @@ from fincount.model.runtime import OnnxBackend
 
 Image = Pixels | str | PathLike[str]
 
+# No reef passes for this many fish. A school that lingers does, and is no scenery.
+_SCHOOL_IN_BACKGROUND = 12
+
 
 @dataclass(frozen=True)
 class Model:
@@ -49,29 +52,34 @@ class Model:
 
     def watch(self, frames: Iterable[Frame]) -> Iterator[Sighting]:
         """A sighting for each frame, in order. `read` turns it into figures."""
-        calibration = self.card.calibration
-        if calibration.discounts_scenery and calibration.for_stills:
-            frames = as_stills_while_moving(frames)
         sightings = self._one_by_one(frames)
-        return pooled(sightings) if calibration.pools_frames else sightings
+        return pooled(sightings) if self.card.calibration.pools_frames else sightings
 
     def _one_by_one(self, frames: Iterable[Frame]) -> Iterator[Sighting]:
-        background, scenery = None, None
-        for _, alike in groupby(frames, lambda frame: frame.picture.pixels.shape[:2]):
+        pairs = self._with_scenery(frames)
+        for _, alike in groupby(pairs, lambda pair: pair[0].picture.pixels.shape[:2]):
             while batch := list(islice(alike, self.batch_size)):
-                outputs = self._run([stack_frame(frame) for frame in batch])
-                for frame, maps in zip(batch, outputs, strict=True):
-                    if frame.background is None:
-                        yield Sighting.of(frame, maps)
-                        continue
-                    if frame.background is not background:
-                        background, scenery = frame.background, self._scenery(frame.background)
+                outputs = self._run([stack_frame(frame) for frame, _ in batch])
+                for (frame, scenery), maps in zip(batch, outputs, strict=True):
                     yield Sighting.of(frame, maps.without_scenery(scenery) if scenery else maps)
 
-    def _scenery(self, background: Pixels) -> Maps | None:
-        if not self.card.calibration.discounts_scenery:
-            return None
-        return self._run([stack_planes(background)])[0]
+    def _with_scenery(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Maps | None]]:
+        """Each frame, and what the network sees in its background alone. Where the background
+        would mislead, the frame goes as a still, if the model is calibrated for stills."""
+        calibration = self.card.calibration
+        may_go_still = calibration.discounts_scenery and calibration.for_stills is not None
+        background, scenery = None, None
+        for frame in as_stills_while_moving(frames) if may_go_still else frames:
+            if frame.background is None or not calibration.discounts_scenery:
+                yield frame, None
+                continue
+            if scenery is None or frame.background is not background:
+                background = frame.background
+                (scenery,) = self._run([stack_planes(background)])
+            if may_go_still and scenery.density.sum() > _SCHOOL_IN_BACKGROUND:
+                yield Frame(frame.picture), None
+            else:
+                yield frame, scenery
 
     def _run(self, stacks: list[Pixels]) -> list[Maps]:
         outputs = run_tiled(self.backend, np.stack(stacks), self.card.architecture.stride)
