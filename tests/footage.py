@@ -54,6 +54,7 @@ def write_video(
         stream = container.add_stream(codec, rate, settings | (options or {}))
         stream.height, stream.width = change(scene()).shape[:2]
         stream.pix_fmt = pix_fmt
+        stream.thread_count = 2  # Or the bytes would depend on the machine's cores.
         prepare(container, stream)
         for i, count in enumerate(fish):
             image = np.ascontiguousarray(change(scene(count, first_number + i)))

@@ -154,6 +154,16 @@ def test_a_frame_that_the_decoder_would_patch_up_is_not_counted(footage, survey,
     assert survey(footage).frames["count"].isna().tolist()[::5] == [True, False]
 
 
+def test_frames_that_are_lost_with_the_first_keyframe_are_reported(footage, survey):
+    path = write_video(footage / "a.avi", seconds(1, 1))
+    position, size = packet_positions(path)[0]
+    header = path.read_bytes().index(b"x264 - core", position) + 400
+    overwrite(path, header, b"\x20" * (position + size - header))
+    (recording,) = survey(footage).records("recordings")
+    assert recording["status"] == "partial"
+    assert "first 10 frames" in recording["message"]
+
+
 def test_a_hole_in_a_camcorder_file_is_reported(footage, survey):
     path = write_video(footage / "a.mts", seconds(*[2] * 9))
     positions = packet_positions(path)

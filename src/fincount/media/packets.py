@@ -109,6 +109,8 @@ def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
     times = times[order] - times[order[0]]
     steps = np.diff(times)
     damage = []
+    if early := int((hidden[:first_key] == 0).sum()):
+        damage.append(f"its first {early} frames have no keyframe and are lost; times start after")
     if not is_mp4 and (gaps := np.flatnonzero(are_gaps(steps))).size:
         damage.append(f"{steps[gaps].sum():.1f} s have no frames, first at {times[gaps[0]]:.1f} s")
     duration_s = float(times[-1]) + (typical_step(steps) or nominal_step)
