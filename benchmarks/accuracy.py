@@ -6,7 +6,6 @@ python benchmarks/accuracy.py baselines sonar audit adaptation ranking
 import argparse
 import tempfile
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -113,11 +112,11 @@ def adaptation(data: Path, work: Path, site: str = "7463", minutes: float = 10) 
         print(f"{name}: MAE {before:.2f} before and {after:.2f} after {minutes:g} minutes")
 
 
-def ranking(data: Path, work: Path, steps: int = 350) -> None:
+def ranking(data: Path, work: Path, steps: int = 350, seed: int = 1) -> None:
     """Whether `--unlabelled` helps our own recipe. Run `mullet_like.py work/mullet_like` first."""
     labels = fincount.read_labels(work / "mullet_like")
     split = labels.frames["split"]
-    for seed, frames in product((1, 2), (50, 350)):
+    for frames in (50, 350):
         unused = split[split == "train"].sample(350 - frames, random_state=seed).index
         few = replace(
             labels,
@@ -128,7 +127,7 @@ def ranking(data: Path, work: Path, steps: int = 350) -> None:
             model = fincount.train(few, work / "ranking.fincount", **options).path
             mae = fincount.evaluate(model, few).metrics["mae"]
             print(
-                f"seed {seed}, {frames} frames, ranking {bool(unlabelled)}: MAE {mae:.1f}",
+                f"{frames} frames, ranking {bool(unlabelled)}: MAE {mae:.1f}",
                 flush=True,
             )
 

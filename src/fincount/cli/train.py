@@ -63,6 +63,12 @@ def train(
         columns = {"before": trained.before, "after": after} if trained.before else {"": after}
         names = ["frames", "mean_count", "mae", "bias", "auc", "coverage", "interval_width"]
         show_table(["", *columns], ([n, *(c[n] for c in columns.values() if c)] for n in names))
+    if (
+        trained.before
+        and trained.before["mae"] is not None
+        and (after["mae"] or 0) > trained.before["mae"]
+    ):
+        say(f"\nOn those frames, {start} did better. Check the labels, or add more.")
     if not trained.calibrated:
         say("\nToo few frames were held out to calibrate on, so the intervals are kept wide.")
     say(f"\nModel: {trained.path}")
