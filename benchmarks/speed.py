@@ -74,7 +74,8 @@ class Bench:
     def start(self) -> None:
         best = min(timed(sys.executable, "-m", "fincount", "--help")[0] for _ in range(3))
         print(f"--help: {best:.2f} s")
-        self.survey("still")
+        for _ in range(3):  # The first run may read the libraries from disk.
+            self.survey("still")
 
     def video(self, name: str) -> None:
         ours, folder = self.survey(name), self.work / name

@@ -1,6 +1,8 @@
 """The little that fincount asks of the operating system."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +10,16 @@ from pathlib import Path
 from fincount.core.errors import FincountError, InputError
 
 PathName = str | os.PathLike[str]
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def keep_freed_memory(megabytes: int) -> None:
+    """glibc would hand each large array back to the system, and fault it in again for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, megabytes << 17)
+        mallopt(_M_TRIM_THRESHOLD, megabytes << 20)
 
 
 def check_device(name: str) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 from loky import ProcessPoolExecutor
 
 from fincount.core.errors import FincountError
+from fincount.core.system import keep_freed_memory
 
 T = TypeVar("T")
 
@@ -17,8 +18,6 @@ T = TypeVar("T")
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
 )
-# glibc would hand each frame's memory back to the system, and fault it in again for the next.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 28)}
 
 
 class JobLost(FincountError):
@@ -72,16 +71,15 @@ class Processes:
         with self._lock:
             if self._closed:
                 raise CancelledError
-            # Ctrl-C is the main process's to handle. Workers that it leaves behind time out.
-            pool = ProcessPoolExecutor(
-                1,
-                timeout=60,
-                initializer=signal.signal,
-                initargs=(signal.SIGINT, signal.SIG_IGN),
-                env=_ONE_THREAD | _KEEP_MEMORY,
-            )
+            # Workers that a killed survey leaves behind time out.
+            pool = ProcessPoolExecutor(1, timeout=60, initializer=_prepare_worker, env=_ONE_THREAD)
             self._all.append(pool)
         return pool
+
+
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the main process's to handle.
+    keep_freed_memory(megabytes=256)
 
 
 class Borrowed:

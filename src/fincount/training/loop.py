@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
@@ -13,7 +14,7 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
 from fincount.core.errors import FincountError
-from fincount.core.system import usable_cores
+from fincount.core.system import keep_freed_memory, usable_cores
 from fincount.core.types import Progress
 from fincount.model.inputs import stack_planes
 from fincount.training.checkpoint import Checkpoint
@@ -56,6 +57,7 @@ def fit(network: Network, method: Method, run: Run) -> tuple[Network, int]:
     keeps a running average of its weights."""
     schedule, on_gpu = method.recipe.schedule, run.device.type == "cuda"
     torch.backends.cudnn.benchmark = True
+    keep_freed_memory(megabytes=2000)
     averaging = schedule.shape == "cosine"
     network.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kept = copy.deepcopy(network)
@@ -164,11 +166,20 @@ def _batches(method: Method, run: Run, first_step: int) -> Iterator[Tensors]:
         worker_init_fn=_one_thread,
         pin_memory=on_gpu,
     )
-    for loaded in loader:
+    for loaded in _one_ahead(iter(loader)):
         batch = {name: value.to(run.device, non_blocking=True) for name, value in loaded.items()}
         yield _laid_out(batch)
         if uses == 2:
             yield _laid_out({name: t.flip(3) if t.ndim == 4 else t for name, t in batch.items()})
+
+
+def _one_ahead(batches: Iterator[Tensors]) -> Iterator[Tensors]:
+    """Augment the next batch during this one's passes, which do not keep every core busy."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
 
 
 def _laid_out(batch: Tensors) -> Tensors:
