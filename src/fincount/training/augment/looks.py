@@ -105,7 +105,7 @@ class Augmenter:
         slots = [other.background or other.image]
         (pixels,) = cut(self._pixels, slots, other.fish, matrix, size_wh).layers
         haze = rng.uniform(0.25, 0.7) if dry else 0
-        return cv2.convertScaleAbs(pixels, alpha=1 - haze, beta=125 * haze)
+        return np.asarray(cv2.convertScaleAbs(pixels, alpha=1 - haze, beta=125 * haze))
 
     def _move_to_another_site(
         self, scene: Scene, example: Example, rng: Rng, may_relabel: bool
