@@ -1,16 +1,19 @@
 """The two papers' losses, pairs, augmentation, schedules and tables."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import timm
 import torch
 from footage import fish_centre, scene, seconds, write_still, write_video
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fincount
+from fincount.model.card import Architecture
 from fincount.reproduce.run import reproduce
 from fincount.reproduce.study import Scale
 from fincount.reproduce.xfish import every_tenth
@@ -18,6 +21,7 @@ from fincount.training import losses
 from fincount.training.augment import papers
 from fincount.training.cuda import TorchBackend
 from fincount.training.export import load_network
+from fincount.training.networks import build_network
 from fincount.training.recipes import RECIPES, TARLING, XFISH
 from fincount.training.schedules import Standing
 from fincount.training.store import Example, PixelStore
@@ -169,6 +173,34 @@ def test_reproduce_xfish_runs_the_eight_configurations(study_data, tmp_path):
         fincount.load_model(tmp_path / "runs" / "xfish-hm_1.fincount").predict(scene(1)).count
         is None
     )
+
+
+def test_frozen_stages_and_statistics_stay_as_they_started(study_data, tmp_path):
+    rows, scale = ["xfish-hm", "xfish-hm-external"], replace(TINY, freeze=4, learning_rate=0.1)
+    reproduce("xfish", study_data, tmp_path, scale, rows=rows, device="cpu")
+    before, after = (load_network(tmp_path / f"runs/{row}_1.fincount").state_dict() for row in rows)
+    changed = [name for name in before if not before[name].equal(after[name])]
+    trained = ("backbone.blocks.4", "backbone.blocks.5", "head")
+    assert any(name.startswith("backbone") for name in changed)
+    assert all(name.startswith(trained) and "running" not in name for name in changed)
+    with pytest.raises(fincount.FincountError, match="only 5 stages"):
+        reproduce("xfish", study_data, tmp_path / "9", replace(TINY, freeze=9), rows=rows)
+
+
+@pytest.mark.parametrize(
+    ("family", "stem"), [("resnet18", "act1"), ("mobilenetv3_small_050", "bn1")]
+)
+def test_a_backbone_sees_the_papers_input_as_it_saw_its_pretraining(family, stem):
+    torch.manual_seed(0)
+    original = timm.create_model(family, num_classes=0).eval()
+    torch.manual_seed(0)
+    ours = build_network(Architecture("tarling", family, 32), pretrained=False).backbone.eval()
+    pictures, seen = torch.rand(1, 3, 64, 64), []
+    mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    for backbone, given_as in [(original, (pictures - mean) / spread), (ours, pictures)]:
+        getattr(backbone, stem).register_forward_hook(lambda *call: seen.append(call[2].clone()))
+        backbone(given_as)
+    torch.testing.assert_close(*(each[..., 3:-3, 3:-3] for each in seen), atol=1e-4, rtol=0)
 
 
 def test_a_two_stage_recipe_runs_from_one_command(study_data, tmp_path, cli):

@@ -32,6 +32,9 @@ def reproduce(
     learning_rate: Annotated[
         float | None, Option(min=0, max=1, help="In place of the paper's, for short runs.")
     ] = None,
+    freeze: Annotated[
+        int | None, Option(min=1, help="Leave this many of the backbone's stages untrained.")
+    ] = None,
     unlabelled: Unlabelled = None,
     external: External = None,
     start: Annotated[
@@ -48,7 +51,7 @@ def reproduce(
             paper,
             data,
             output,
-            Scale(minutes, steps, backbone, numbers(size, "x", "WxH", int), learning_rate),
+            Scale(minutes, steps, backbone, numbers(size, "x", "WxH", int), learning_rate, freeze),
             trials=trials,
             rows=row,
             unlabelled=unlabelled,

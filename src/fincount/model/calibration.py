@@ -90,6 +90,10 @@ class Calibration:
         low, high = self.interval(expected, uncertainty)
         return Figures(self.p_fish(evidence), round(expected), expected, low, high, uncertainty)
 
+    def threshold(self, stills: bool) -> float:
+        """The `p_fish` from which a frame is taken to have fish."""
+        return (self.for_stills if stills and self.for_stills else self).fish_threshold
+
     def expected(self, evidence: Evidence) -> float:
         return self.blend(evidence.peaks_above(self.peak_threshold), evidence.density_sum)
 

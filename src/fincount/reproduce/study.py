@@ -1,7 +1,7 @@
 """A set of training runs that survives interruption, and that several processes can share."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +32,7 @@ class Scale:
     backbone: str | None = None
     size: tuple[int, int] | None = None
     learning_rate: float | None = None
+    freeze: int | None = None
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class Study:
             # The papers see one frame at a time, so the default is also judged that way.
             for suffix in ("-stills", "")[not model.card.architecture.uses_context :]:
                 frames = evaluate(model, row.labels[0], split="test", stills=bool(suffix)).frames
-                frames["threshold"] = model.card.calibration.fish_threshold
+                frames["threshold"] = model.card.calibration.threshold(stills=bool(suffix))
                 frames["steps"] = model.card.provenance.steps
                 write_csv(frames, path.with_name(f"{row.name}{suffix}_{trial}.csv"))
 
@@ -111,6 +112,8 @@ class Study:
             start = self._model_path(recipe.after, trial)
         if recipe and scale.learning_rate:
             recipe = at_rate(recipe, scale.learning_rate)
+        if recipe and scale.freeze:
+            recipe = replace(recipe, frozen_stages=scale.freeze)
         train(
             row.labels,
             self._model_path(row.name, trial),

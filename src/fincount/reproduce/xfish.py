@@ -82,7 +82,7 @@ def write_up(study: Study) -> pd.DataFrame:
     table = (
         by_row.mean()
         .drop(columns="trial")
-        .assign(trials=by_row.size())
+        .assign(trials=by_row.size(), auc_least=by_row["auc"].min(), auc_most=by_row["auc"].max())
         .join(published)
         .reset_index()
     )

@@ -62,13 +62,17 @@ def fit(network: Network, method: Method, run: Run) -> tuple[Network, int]:
     network.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kept = copy.deepcopy(network)
     both = nn.ModuleDict({"current": network, "kept": kept})
+    if frozen := method.recipe.frozen_stages:
+        network.freeze(frozen)
+    # When adapting, one site's statistics would replace those of every site that the model knew.
+    keep_statistics = run.adapting or bool(frozen)
     optimiser = _optimiser(network, averaging)
     standing = run.checkpoint.restore(both, optimiser)
     if standing.done >= 1:
         return kept.eval(), standing.step
     epoch_steps = steps_per_epoch(method)
     pace = _Pace(run, standing)
-    _set_training(network, run.adapting)
+    _set_training(network, keep_statistics)
     for batch in _batches(method, run, standing.step):
         for group in optimiser.param_groups:
             group["lr"] = standing.learning_rate(schedule) * group["share"]
@@ -89,7 +93,7 @@ def fit(network: Network, method: Method, run: Run) -> tuple[Network, int]:
             if standing.restart_if_stalled(schedule):
                 blend(network, kept, 1.0)
                 optimiser.state.clear()
-            _set_training(network, run.adapting)
+            _set_training(network, keep_statistics)
             pace.checked()
         if standing.done >= 1 or pace.save_is_due():
             run.checkpoint.save(both, optimiser, standing)
@@ -209,10 +213,9 @@ def _optimiser(network: Network, default_recipe: bool) -> torch.optim.Optimizer:
     )
 
 
-def _set_training(network: Network, adapting: bool) -> None:
+def _set_training(network: Network, keep_statistics: bool) -> None:
     network.train()
-    if adapting:
-        # One site's statistics would replace those of every site that the model knew.
+    if keep_statistics:
         for module in network.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.eval()

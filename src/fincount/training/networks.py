@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any
 
 import timm
@@ -19,8 +20,21 @@ _LUMA = (0.299, 0.587, 0.114)
 class Network(nn.Module):
     """`forward` gives what the losses need; `maps` gives the four maps of `model.maps.Maps`."""
 
+    backbone: Any
+
     def maps(self, stack: Tensor) -> Tensor:
         raise NotImplementedError
+
+    def freeze(self, stages: int) -> None:
+        """Leave the backbone's first stages, and whatever feeds them, as they are."""
+        known = [stage["module"] for stage in self.backbone.feature_info]
+        if stages > len(known):
+            raise FincountError(f"the backbone has only {len(known)} stages to freeze")
+        last = self.backbone.get_submodule(known[stages - 1])
+        for module in takewhile(lambda module: module is not last, self.modules()):
+            for parameter in module.parameters(recurse=False):
+                parameter.requires_grad_(False)
+        last.requires_grad_(False)
 
 
 class Standardise(nn.Module):
@@ -37,17 +51,19 @@ class Standardise(nn.Module):
         mix = -torch.eye(CHANNELS)
         mix[:3, :3] = mix[3:6, :3] = torch.eye(3)
         mix[6:, :3] = torch.tensor(_LUMA)
-        self.register_buffer("mix", mix[:, :, None, None], persistent=False)
+        self.register_buffer("mix", mix, persistent=False)
         gain = torch.tensor([0.4] * 3 + [1.5] * 5)
-        self.register_buffer("gain", gain[:, None, None], persistent=False)
+        self.register_buffer("gain", gain[:, None], persistent=False)
 
     def forward(self, stack: Tensor) -> Tensor:
         with torch.autocast(stack.device.type, enabled=False):
-            planes = F.conv2d(stack.float(), self.mix)
-            coarse = F.avg_pool2d(planes, 2, 4, ceil_mode=True)
-            mean = coarse.mean((2, 3), keepdim=True)
-            contrast = (coarse - mean)[:, :3].square().mean((1, 2, 3), keepdim=True).sqrt()
-            return torch.tanh((planes - mean) * (self.gain / (contrast + 10)))
+            pixels = stack.float()
+            coarse = self.mix @ F.avg_pool2d(pixels, 2, 4, ceil_mode=True).flatten(2)
+            mean = coarse.mean(2, keepdim=True)
+            contrast = (coarse - mean)[:, :3].square().mean((1, 2), keepdim=True).sqrt()
+            gain = self.gain / (contrast + 10)
+            # Scaling the small matrix saves passes over the large picture.
+            return torch.tanh((gain * self.mix) @ pixels.flatten(2) - gain * mean).view_as(pixels)
 
 
 class Pyramid(Network):
@@ -74,7 +90,9 @@ class Pyramid(Network):
         self.head = nn.Sequential(_separable(width), last)
 
     def forward(self, stack: Tensor) -> Tensor:
-        features = self.backbone(self.standardise(stack))
+        features = self.backbone(
+            self.standardise(stack).contiguous(memory_format=torch.channels_last)
+        )
         merged = None
         for feature, lateral, merge in zip(
             features[::-1], self.laterals[::-1], self.merges[::-1], strict=False
@@ -101,9 +119,11 @@ class Tarling(Network):
 
     def __init__(self, architecture: Architecture, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = _backbone(architecture.backbone, pretrained, num_classes=0)
+        self.backbone = _unit_range_backbone(architecture.backbone, pretrained)
         self.head = nn.Conv2d(self.backbone.num_features, 2, 1)
-        nn.init.xavier_uniform_(self.head.weight)
+        # Other backbones end in larger features than the paper's, and would start far too high.
+        gain = 1.0 if architecture.backbone.startswith("resnet") else 0.05
+        nn.init.xavier_uniform_(self.head.weight, gain)
         # Above zero, or a ReLU can die before it has learned anything.
         self.head.bias = nn.Parameter(torch.full((2,), 0.01))
 
@@ -130,8 +150,8 @@ class XFish(Network):
         self.to_rgb = nn.Conv2d(1, 3, 1)
         # It starts as grey. Random false colours would throw away much of the pretraining.
         nn.init.ones_(self.to_rgb.weight)
-        self.to_rgb.bias = nn.Parameter(torch.full((3,), -0.5))
-        self.backbone = _backbone(architecture.backbone, pretrained, num_classes=0)
+        self.to_rgb.bias = nn.Parameter(torch.zeros(3))
+        self.backbone = _unit_range_backbone(architecture.backbone, pretrained)
         last = nn.Conv2d(self.backbone.num_features, 1, 1)
         nn.init.zeros_(last.weight)
         self.head = nn.Sequential(nn.Dropout(0.5), last)
@@ -194,9 +214,29 @@ def _backbone(name: str, pretrained: bool, **options: Any) -> Any:
         ) from error
 
 
+@torch.no_grad()
+def _unit_range_backbone(name: str, pretrained: bool) -> Any:
+    """Both papers feed values from 0 to 1, but timm's weights expect standardised colours. Moving
+    the standardising into the first layer keeps the pretraining."""
+    backbone = _backbone(name, pretrained, num_classes=0)
+    mean, spread = (torch.tensor(backbone.pretrained_cfg[key]) for key in ("mean", "std"))
+    stem = _layers(backbone, nn.Conv2d)[0]
+    stem.weight.div_(spread[:, None, None])
+    shift = stem.weight.sum((2, 3)) @ mean
+    if stem.bias is not None:
+        stem.bias.sub_(shift)
+    elif norms := _layers(backbone, nn.BatchNorm2d):
+        norms[0].running_mean.add_(shift)
+    return backbone
+
+
+def _layers(network: nn.Module, kind: type[nn.Module]) -> list[Any]:
+    return [module for module in network.modules() if isinstance(module, kind)]
+
+
 def _widen_stem(backbone: nn.Module) -> None:
     """Let the first convolution take the context too, through weaker copies of its filters."""
-    stem = next(module for module in backbone.modules() if isinstance(module, nn.Conv2d))
+    stem = _layers(backbone, nn.Conv2d)[0]
     colour = 3 * stem.weight.detach()
     grey = colour.sum(1, keepdim=True)
     stem.weight = nn.Parameter(torch.cat([colour, 0.3 * colour, 0.1 * grey, 0.1 * grey], 1))

@@ -24,7 +24,8 @@ class Schedule:
 @dataclass(frozen=True)
 class Recipe:
     """`after` names the recipe whose trained weights this one starts from. Each batch takes one of
-    the `crops` sizes, and as many pixels as a whole batch of the first."""
+    the `crops` sizes, and as many pixels as a whole batch of the first. With `frozen_stages`, that
+    many of the backbone's stages and all of its normalising statistics stay as they start."""
 
     name: str
     architecture: Architecture
@@ -39,6 +40,7 @@ class Recipe:
     ranking: Literal["off", "crops", "presence"] = "off"
     clahe: bool = False
     needs_external: bool = False
+    frozen_stages: int = 0
 
 
 CAMERA = Recipe(
