@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from footage import write_video
+from footage import write_still, write_video
 from hypothesis import given
 from hypothesis import strategies as st
 from square_model import write_square_model
@@ -26,13 +26,24 @@ def pooled_sums(sums, doubts, fps=3.0, windows=None):
         maps = Maps(*(np.full((1, 1), value, np.float32) for value in (total, 0.01, doubt**2, 1)))
         window = windows[n] if windows else "one"
         sightings.append(Sighting.of(Frame(None, time_s=n / fps, window=window), maps))
-    return np.array([each.evidence.density_sum for each in pooled(sightings)])
+    return np.array([each.evidence.density_sum for each in pooled(sightings, counts=True)])
 
 
 def test_a_doubtful_flicker_is_voted_down_and_a_clear_brief_pass_is_kept():
     assert pooled_sums([0.1, 0.2, 0.1, 0.9, 0.2, 0.1, 0.1], 0.7).round().max() == 0
     passing = [0, 0, 0, 1, 1, 0, 0, 0]
     assert pooled_sums(passing, 0.25) == pytest.approx(passing, abs=0.05)
+
+
+def test_a_detector_keeps_a_sure_brief_pass_and_drops_a_doubtful_one():
+    def highest(brief):
+        sightings = [
+            Sighting.of(Frame(None, time_s=n / 3, window=1), Maps(*np.full((4, 1, 1), top, "f4")))
+            for n, top in enumerate([0.1] * 5 + [brief] * 2 + [0.1] * 5)
+        ]
+        return max(each.evidence.top for each in pooled(sightings, counts=False))
+
+    assert highest(0.8) < 0.5 < highest(0.999)
 
 
 def test_frames_far_apart_in_time_or_in_other_windows_are_not_pooled():
@@ -74,6 +85,16 @@ def test_stills_have_a_calibration_of_their_own(footage, tmp_path, survey):
         for stills in (False, True)
     ]
     assert counts == [4, 2]
+
+
+def test_stills_have_a_fish_threshold_of_their_own(footage, tmp_path, survey):
+    calibration = Calibration(fish_threshold=1.1, for_stills=Calibration())
+    model = write_square_model(tmp_path / "two.fincount", calibration=calibration)
+    write_video(footage / "a.mp4", [2] * 6, rate=3)
+    write_still(footage / "stills" / "a.png", 2)
+    assert survey(footage, model=model).recordings["fish_fraction"].tolist() == [0, 1]
+    (footage / "labels.csv").write_text("file,count\nstills/a.png,2\n")
+    assert fincount.evaluate(model, footage / "labels.csv").metrics["false_negative_rate"] == 0
 
 
 def test_doubtful_scenery_is_discounted_but_a_clear_still_fish_is_not():

@@ -58,7 +58,9 @@ def evaluate(
     frames = predictions(loaded, label_set, chosen, stills=stills, progress=progress)
     if worst is not None:
         draw_frames(loaded, label_set, worst_of(frames), Path(worst), stills)
-    figures = score(frames, loaded.card.calibration.fish_threshold)
+    figures = score(
+        frames, loaded.card.calibration.threshold(stills or frames["clip"].eq("").all())
+    )
     return Evaluation({"model": loaded.card.name, "split": split, **figures}, frames)
 
 

@@ -52,8 +52,8 @@ class Model:
 
     def watch(self, frames: Iterable[Frame]) -> Iterator[Sighting]:
         """A sighting for each frame, in order. `read` turns it into figures."""
-        sightings = self._one_by_one(frames)
-        return pooled(sightings) if self.card.calibration.pools_frames else sightings
+        sightings, calibration = self._one_by_one(frames), self.card.calibration
+        return pooled(sightings, calibration.counts) if calibration.pools_frames else sightings
 
     def _one_by_one(self, frames: Iterable[Frame]) -> Iterator[Sighting]:
         pairs = self._with_scenery(frames)
@@ -68,14 +68,14 @@ class Model:
         would mislead, the frame goes as a still, if the model is calibrated for stills."""
         calibration = self.card.calibration
         may_go_still = calibration.discounts_scenery and calibration.for_stills is not None
-        background, scenery = None, None
+        window, scenery = None, None
         for frame in as_stills_while_moving(frames) if may_go_still else frames:
             if frame.background is None or not calibration.discounts_scenery:
                 yield frame, None
                 continue
-            if scenery is None or frame.background is not background:
-                background = frame.background
-                (scenery,) = self._run([stack_planes(background)])
+            if scenery is None or frame.window != window:
+                window = frame.window
+                (scenery,) = self._run([stack_planes(frame.background)])
             if may_go_still and scenery.density.sum() > _SCHOOL_IN_BACKGROUND:
                 yield Frame(frame.picture), None
             else:

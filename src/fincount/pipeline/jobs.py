@@ -89,7 +89,8 @@ def count_windows(
 
 def _sample(model: Model, sighting: Sighting) -> Sample:
     seen, picture = model.read(sighting), sighting.frame.picture
-    worth_showing = seen.count or seen.p_fish >= model.card.calibration.fish_threshold
+    lower_threshold = min(map(model.card.calibration.threshold, (False, True)))
+    worth_showing = seen.count or seen.p_fish >= lower_threshold
     return Sample(
         Figures(*(getattr(seen, name) for name in Figures._fields)),
         taken_at=picture.taken_at,

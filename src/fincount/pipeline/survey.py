@@ -115,7 +115,8 @@ def survey(
         def finish(recording: Recording, size: int) -> tuple[Counted, Summary, Exhibit | None]:
             chosen, advance = models[recording.kind], meter.for_recording(recording.name, size)
             counted = count_recording(crew, recording, windows[recording.name], chosen, advance)
-            summary = summarise(counted, chosen.card.calibration.fish_threshold, settings.bin_s)
+            threshold = chosen.card.calibration.threshold(stills=counted.duration_s is None)
+            summary = summarise(counted, threshold, settings.bin_s)
             return counted, summary, make_exhibit(counted, summary, len(recordings))
 
         own_columns = list(windows[recordings[0].name].columns)

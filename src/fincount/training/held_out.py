@@ -109,4 +109,4 @@ class _HeldOut:
         frames = pd.DataFrame(rows, columns=Figures._fields, dtype=float).assign(
             true_count=self.truth["count"], present=self.truth["present"]
         )
-        return headline(frames, calibration.fish_threshold)
+        return headline(frames, calibration.threshold(all(each.still for each in self.evidence)))

@@ -66,7 +66,7 @@ def read_findings(results: Results) -> Iterator[list[FileFindings]]:
             stretches[stretch.file].append(stretch)
     details, root = Details(results.folder), results.footage
     for track in details.tracks():
-        threshold = results.model_of(track.recording).card.calibration.fish_threshold
+        threshold = results.model_of(track.recording).card.calibration.threshold(not track.timed)
         yield [
             FileFindings(
                 track.recording,
