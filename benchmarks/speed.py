@@ -5,9 +5,11 @@ python benchmarks/speed.py --peer-python work/peers/bin/python
 """
 
 import argparse
+import compileall
 import cProfile
 import pstats
 import shutil
+import statistics
 import subprocess
 import sys
 import threading
@@ -80,8 +82,12 @@ class Bench:
     def video(self, name: str) -> None:
         ours, folder = self.survey(name), self.work / name
         if name == "gopro":
-            floor = timed(sys.executable, PEERS, "floor", folder)[0]
-            print(f"  {ours / floor:.2f} times the decode floor ({floor:.1f} s)")
+            turns = [
+                (self.survey(name), timed(sys.executable, PEERS, "floor", folder)[0])
+                for _ in range(3)
+            ]
+            ours, floor = map(statistics.median, zip(*turns, strict=True))
+            print(f"  medians: {ours:.1f} s, {ours / floor:.2f} times the floor of {floor:.1f} s")
         if self.peer_python:
             peer, megabytes = timed(self.peer_python, PEERS, "video", folder)
             print(
@@ -140,6 +146,8 @@ def main() -> None:
     parser.add_argument("--peer-python", help="a Python that has ultralytics")
     args = parser.parse_args()
     bench = Bench(args.data, args.work, args.peer_python)
+    # pip does this on installing, but not for a checkout.
+    compileall.compile_dir(Path(fincount.__file__).parent, quiet=1)
     print(f"fincount {fincount.__version__}")
     for case in args.cases or CASES:
         if case in ("sonar", "stills"):

@@ -1,5 +1,6 @@
 """The one form that labels take, whichever file they came from."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -37,7 +38,7 @@ class LabelSet:
 
     @cached_property
     def missing_files(self) -> list[str]:
-        return [file for file in self.frames["file"].unique() if not Path(file).is_file()]
+        return [file for file in self.frames["file"].unique() if not os.path.isfile(file)]
 
     def marks_of(self, item: int, kind: str = "fish") -> Floats:
         """Rows (x, y, width, height). The size is NaN for a point."""

@@ -51,8 +51,12 @@ class Sheet:
         index, width = np.arange(len(rows)) + skipped + 2, len(names)
         fits = pd.Series([not "".join(row[width:]).strip() for row in rows], index, bool)
         self.require(fits, "more cells than the header")
-        even = [[cell.strip() for cell in (row + [""] * width)[:width]] for row in rows]
-        cells = pd.DataFrame(even, index, names, dtype="str")[list(self.titles)]
+        columns = {
+            name: [row[place].strip() if place < len(row) else "" for row in rows]
+            for place, name in enumerate(names)
+            if name in self.titles
+        }
+        cells = pd.DataFrame(columns, index, dtype="str")
         repeats_header = cells[key].str.lower() == key
         self.cells = cells[(cells != "").any(axis=1) & ~repeats_header]
 
@@ -66,6 +70,16 @@ class Sheet:
         if name not in self.cells:
             return pd.Series(np.nan, self.cells.index)
         cells = self.cells[name]
+        values = pd.to_numeric(cells, errors="coerce").astype(float)
+        doubtful = ~np.isfinite(values) | (whole and self._delimiter != ",")
+        values[doubtful] = self._as_people_write(cells[doubtful], whole)
+        if whole:
+            natural = values.isna() | ((values % 1 == 0) & values.between(0, 2**31))
+            self.require(natural, f"{name} is not a whole number from 0 up", cells)
+        return values
+
+    def _as_people_write(self, cells: pd.Series, whole: bool) -> pd.Series:
+        name = cells.name
         cells = cells.mask(cells.str.upper().isin(["NA", "N/A", "NAN", "NULL"]), "")
         # 1,234 is a decimal only where commas do not already part the cells.
         if self._delimiter == ",":
@@ -75,9 +89,6 @@ class Sheet:
         self.require(~grouped, f"{name} may be thousands or a decimal; write it plainly", cells)
         values = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
         self.require(np.isfinite(values) | (cells == ""), f"{name} is not a number", cells)
-        if whole:
-            natural = values.isna() | ((values % 1 == 0) & values.between(0, 2**31))
-            self.require(natural, f"{name} is not a whole number from 0 up", cells)
         return values
 
     def require(self, good: pd.Series, cause: str, cells: pd.Series | None = None) -> None:

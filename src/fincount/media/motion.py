@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -25,25 +26,27 @@ def as_stills_while_moving(frames: Iterable[Frame]) -> Iterator[Frame]:
     Such a frame does not fit its background. Nor does seagrass, but no one change of view explains
     how that sways.
     """
-    window, moved_at_s = None, -math.inf
-    for frame in frames:
-        if frame.window != window:
-            window, moved_at_s = frame.window, -math.inf
-        if frame.background is None or _fits(frame.picture.pixels, frame.background):
-            yield frame
-            continue
-        if _view_changed(frame.picture.pixels, frame.background, frame.previous, frame.following):
-            moved_at_s = frame.time_s
-        yield Frame(frame.picture) if frame.time_s - moved_at_s < _PAUSE_S else frame
+    for _, window in groupby(frames, lambda frame: frame.window):
+        moved_at_s, scene = -math.inf, None
+        for frame in window:
+            if frame.background is None:
+                yield frame
+                continue
+            pixels = frame.picture.pixels
+            scene = _detail(frame.background) if scene is None else scene
+            if _fits(_detail(pixels), scene):
+                yield frame
+                continue
+            if _view_changed(pixels, frame.background, frame.previous, frame.following):
+                moved_at_s = frame.time_s
+            yield Frame(frame.picture) if frame.time_s - moved_at_s < _PAUSE_S else frame
 
 
-def _fits(picture: Pixels, background: Pixels) -> bool:
-    detail = _detail(picture)
+def _fits(detail: Floats, scene: Floats) -> bool:
     # In open water a lone fish is all the detail that there is, and it moves as a whole too.
     if np.median(cv2.resize(detail**2, (16, 9), interpolation=cv2.INTER_AREA)) < 0.25:
         return True
-    fit = cv2.matchTemplate(detail, _detail(background), cv2.TM_CCOEFF_NORMED)
-    return bool(fit.item() > _SAME_VIEW)
+    return bool(np.vdot(detail, scene) >= _SAME_VIEW * cv2.norm(detail) * cv2.norm(scene))
 
 
 def _view_changed(picture: Pixels, background: Pixels, *neighbours: Picture | None) -> bool:

@@ -25,10 +25,15 @@ def pack_heat(seen: Prediction) -> bytes:
 
 def heat_layer(heat: bytes, size_wh: tuple[int, int]) -> Pixels:
     """A packed heatmap as RGBA."""
+    return np.dstack(_heat_colours(heat, size_wh))
+
+
+def _heat_colours(heat: bytes, size_wh: tuple[int, int]) -> tuple[Pixels, Pixels]:
+    """RGB, and its opacity."""
     small = np.asarray(cv2.imdecode(np.frombuffer(heat, np.uint8), cv2.IMREAD_GRAYSCALE))
-    level = cv2.resize(small, size_wh, interpolation=cv2.INTER_CUBIC)
-    colours = cv2.applyColorMap(level // 2 + 110, cv2.COLORMAP_INFERNO)[..., ::-1]
-    return np.dstack([colours, level // 2])
+    opacity = cv2.resize(small, size_wh, interpolation=cv2.INTER_CUBIC) // 2
+    colours = cv2.applyColorMap(opacity + 110, cv2.COLORMAP_INFERNO)
+    return cv2.cvtColor(colours, cv2.COLOR_BGR2RGB), opacity
 
 
 def visible(picture: Picture) -> Pixels:
@@ -53,9 +58,9 @@ def draw_overlay(
     width, height = (max(2, round(side * zoom)) for side in picture.pixels.shape[1::-1])
     canvas = resize(visible(picture), (width, height)).copy()
     if heat:
-        layer = heat_layer(heat, (width, height))
-        alpha = layer[..., 3].astype(np.float32) / 255
-        canvas = cv2.blendLinear(layer[..., :3].copy(), canvas, alpha, 1 - alpha)
+        colours, opacity = _heat_colours(heat, (width, height))
+        tint = cv2.multiply(colours, as_rgb(opacity), scale=1 / 255)
+        canvas = cv2.add(tint, cv2.multiply(canvas, as_rgb(255 - opacity), scale=1 / 255))
     for colour, xy in points.items():
         radius = 2 if len(xy) > 30 or picture.area_m2 else max(4, width // 130)
         for centre in np.round(picture.placement.to_working(xy[:, :2]) * zoom - 0.5).astype(int):

@@ -7,6 +7,7 @@ from itertools import chain, count
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from av.video.frame import VideoFrame
 from av.video.reformatter import VideoReformatter
@@ -156,7 +157,9 @@ class _Decoder:
         turns = round(frame.rotation / 90) % 4
         layout = self._view.layout((frame.height, width) if turns % 2 else (width, frame.height))
         width, height = layout.scaled_wh[::-1] if turns % 2 else layout.scaled_wh
+        # FFmpeg writes four bytes a pixel twice as fast as three.
         scaled = self._scaler.reformat(
-            frame, width, height, "rgb24", interpolation="AREA", threads=1
+            frame, width, height, "rgba", interpolation="AREA", threads=1
         )
-        return laid_out(number, np.rot90(scaled.to_ndarray(), turns), layout)
+        pixels = cv2.cvtColor(scaled.to_ndarray(), cv2.COLOR_RGBA2RGB)
+        return laid_out(number, np.rot90(pixels, turns), layout)

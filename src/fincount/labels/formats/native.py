@@ -1,6 +1,7 @@
 """The project's own label CSV."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +16,11 @@ _TRUTH = {"": None} | dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y"], 1.0
 _TRUTH |= dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n"], 0.0) | {"na": None}
 _SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(["val", "valid", "validation"], "val")
+_WORDS: dict[str, tuple[Mapping[str, object], str]] = {
+    "kind": ({"": "fish", "fish": "fish", "noise": "noise"}, "fish or noise"),
+    "split": (_SPLITS, "train, val or test"),
+    "present": (_TRUTH, "1 or 0"),
+}
 
 
 def read(path: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
@@ -28,23 +34,17 @@ def read(path: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
     sheet.require(rows["file"] != "", "file is empty")
     rows = rows.replace({name: {"NA": ""} for name in TEXT_COLUMNS[1:]})  # R's empty cell.
     # One site typed in two ways must not land on both sides of a split.
-    same_site = rows["site"].str.normalize("NFKC").str.casefold()
+    same_site = rows["site"].astype("category").str.normalize("NFKC").str.casefold()
     rows["site"] = rows["site"].groupby(same_site).transform("first")
-    sheet.require(
-        rows["region"].str.fullmatch(PATTERN),
-        "region is not like range=8:16 width=4",
-        rows["region"],
-    )
+    regions = rows["region"].drop_duplicates()
+    sheet.require(regions.str.fullmatch(PATTERN), "region is not like range=8:16 width=4", regions)
     for name in ("frame", "frame_end", "count"):
         rows[name] = sheet.numbers(name, whole=True)
-    for name, meanings, allowed in [
-        ("kind", {"": "fish", "fish": "fish", "noise": "noise"}, "fish or noise"),
-        ("split", _SPLITS, "train, val or test"),
-        ("present", _TRUTH, "1 or 0"),
-    ]:
+    for name, (meanings, allowed) in _WORDS.items():
         cells = rows.get(name, sheet.text(name))
-        sheet.require(cells.str.lower().isin(meanings), f"{name} is not {allowed}", cells)
-        rows[name] = cells.str.lower().map(meanings)
+        words = cells.drop_duplicates()
+        sheet.require(words.str.lower().isin(meanings), f"{name} is not {allowed}", words)
+        rows[name] = cells.map({word: meanings[word.lower()] for word in words})
 
     rows["in_metres"] = sheet.numbers("x_m").notna()
     for name in _BOX:
@@ -57,9 +57,10 @@ def read(path: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
         rows["frame_end"].isna() | stretch,
         "frame_end needs present, a frame that is not later, and no position",
     )
-    folder = path.absolute().parent
+    folder = str(path.absolute().parent)
     files = {
-        name: os.path.normpath(folder / name.replace("\\", "/")) for name in rows["file"].unique()
+        name: os.path.normpath(os.path.join(folder, name.replace("\\", "/")))
+        for name in rows["file"].unique()
     }
     rows["file"] = rows["file"].map(files)
     return rows, (f"columns that are not used: {', '.join(unknown)}",) if unknown else ()

@@ -51,7 +51,7 @@ def _drawn(results: Results, files: list[FileFindings]) -> Iterator[Pixels]:
 def _encode(pictures: Iterator[Pixels], fps: float, path: Path) -> None:
     with replacing(path) as draft, av.open(str(draft), "w") as container:
         rate = Fraction(fps).limit_denominator(1000)
-        stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "22"})
+        stream = container.add_stream("libx264", rate, {"preset": "superfast", "crf": "24"})
         for number, rgb in enumerate(pictures):
             if not number:
                 stream.width, stream.height = (side + side % 2 for side in rgb.shape[1::-1])
