@@ -11,6 +11,8 @@ import numpy as np
 from fincount.simulate.recordings import Scenario, write_scenarios
 
 GOPRO = {"b": "45M", "g": "10", "bf": "0", "sc_threshold": "0", "preset": "veryfast"}
+# A GoPro starts a new chapter at about 4 GB.
+GOPRO_MINUTES = {"gopro": 2, "chapter": 10}
 GRAIN = 3
 
 
@@ -62,8 +64,9 @@ def make(name: str, data: Path, work: Path) -> Path:
     draft = work / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
-    if name == "gopro":
-        looped_video(draft / "a.mp4", data, 300, 12, "libx264", (1920, 1080), GOPRO)
+    if name in GOPRO_MINUTES:
+        loops = 6 * GOPRO_MINUTES[name]
+        looped_video(draft / "a.mp4", data, 300, loops, "libx264", (1920, 1080), GOPRO)
     elif name == "h264":
         looped_video(
             draft / "a.mp4", data, 250, 10, "libx264", (1920, 1080), {"preset": "veryfast"}

@@ -23,7 +23,7 @@ import psutil
 import fincount
 
 PEERS = str(Path(__file__).with_name("peers.py"))
-CASES = ["start", "gopro", "h264", "hevc", "small", "sonar", "stills", "cores", "profile"]
+CASES = "start gopro chapter h264 hevc small sonar stills cores profile".split()
 STAGES = {
     "decode": ("video.py", "_decode"),
     "scale": ("video.py", "_upright"),
@@ -80,15 +80,17 @@ class Bench:
             self.survey("still")
 
     def video(self, name: str) -> None:
-        ours, folder = self.survey(name), self.work / name
-        if name == "gopro":
+        folder = self.work / name
+        if name in inputs.GOPRO_MINUTES:
             turns = [
                 (self.survey(name), timed(sys.executable, PEERS, "floor", folder)[0])
-                for _ in range(3)
+                for _ in range(3 if name == "gopro" else 1)
             ]
             ours, floor = map(statistics.median, zip(*turns, strict=True))
-            print(f"  medians: {ours:.1f} s, {ours / floor:.2f} times the floor of {floor:.1f} s")
-        if self.peer_python:
+            print(f"  {ours:.1f} s is {ours / floor:.2f} times the decode floor ({floor:.1f} s)")
+        else:
+            ours = self.survey(name)
+        if self.peer_python and name != "chapter":
             peer, megabytes = timed(self.peer_python, PEERS, "video", folder)
             print(
                 f"  {peer / ours:.1f} times as fast as YOLOv8n ({peer:.1f} s, {megabytes:.0f} MB)"

@@ -22,10 +22,12 @@ _CUT_SHORT_S = 0.5
 _REORDER_DEPTH = 16
 
 
-def open_container(path: Path) -> tuple[InputContainer, VideoStream]:
+def open_container(path: Path, probe: bool = True) -> tuple[InputContainer, VideoStream]:
+    """To `probe`, FFmpeg decodes the first frames, which costs as much as counting one or two."""
     try:
         container = av.open(
             str(path.absolute()),
+            options={} if probe else {"skip_frame": "all"},
             container_options={"format_whitelist": _CONTAINERS},
             metadata_errors="replace",
         )
@@ -52,7 +54,10 @@ class Run:
 
 @dataclass(frozen=True)
 class PacketIndex:
-    """Arrays over the packets in file order. `shown_as` is -1 for a packet that is never shown."""
+    """Arrays over the packets in file order. `shown_as` is -1 for a packet that is never shown.
+
+    A stream that `needs_probe` has to be probed each time that it is opened for decoding.
+    """
 
     stamps: Ints
     positions: Ints
@@ -60,6 +65,8 @@ class PacketIndex:
     keyframes: Bools
     shown_as: Ints
     knows_order: bool
+    pixel_aspect: float
+    needs_probe: bool
 
     def runs(self, frames: list[int]) -> list[Run]:
         """The fewest packets that give the ascending `frames`."""
@@ -104,7 +111,8 @@ def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
         shown_as[order] = np.arange(len(order))
         # AVI stores no display times, so only the decoder can put its B-frames in order.
         knows_order = in_order or container.format.name != "avi" or (np.diff(stamps) < 0).any()
-        started_at = _creation_time(container)
+        started_at, aspect = _creation_time(container), float(stream.sample_aspect_ratio or 1)
+        needs_probe = not (listed and stream.codec_context.name == "h264")
 
     times = times[order] - times[order[0]]
     steps = np.diff(times)
@@ -117,7 +125,9 @@ def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
     lost_s = min(missing_s, 24 * _CLOCK_JUMP_S) if missing_s > _CUT_SHORT_S else 0.0
     if lost_s:
         damage.append(f"the file is cut short: {lost_s:.1f} s are lost after {duration_s:.1f} s")
-    index = PacketIndex(stamps, positions, sizes, keyframes > 0, shown_as, bool(knows_order))
+    index = PacketIndex(
+        stamps, positions, sizes, keyframes > 0, shown_as, bool(knows_order), aspect, needs_probe
+    )
     return index, Timeline(
         times,
         duration_s,

@@ -30,7 +30,7 @@ class Video:
         self.index, self.timeline = index_video(path)
 
     def read(self, frames: Sequence[int], view: View) -> Iterator[Picture | Unread]:
-        with closing(Packets(self.path, self.index)) as packets:
+        with closing(Packets(self.path, self.index, self.index.needs_probe)) as packets:
             decoder = _Decoder(packets, view)
             for run in self.index.runs(list(frames)):
                 yield from decoder.pictures(run)
@@ -39,9 +39,9 @@ class Video:
 class Packets:
     """A video's packets by their place in its index."""
 
-    def __init__(self, path: Path, index: PacketIndex) -> None:
+    def __init__(self, path: Path, index: PacketIndex, probe: bool = True) -> None:
         self.index = index
-        self._container, self.stream = open_container(path)
+        self._container, self.stream = open_container(path, probe)
         self._path = path
         self._restart(self._container)
         self._next: int | None = 0
@@ -153,7 +153,7 @@ class _Decoder:
         self._codec.flush_buffers()
 
     def _upright(self, number: int, frame: VideoFrame) -> Picture:
-        width = round(frame.width * (self._packets.stream.sample_aspect_ratio or 1))
+        width = round(frame.width * self._packets.index.pixel_aspect)
         turns = round(frame.rotation / 90) % 4
         layout = self._view.layout((frame.height, width) if turns % 2 else (width, frame.height))
         width, height = layout.scaled_wh[::-1] if turns % 2 else layout.scaled_wh
