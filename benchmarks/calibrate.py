@@ -9,7 +9,6 @@ from pathlib import Path
 
 import torch
 from models import NAMES, inputs
-from thin import thin
 
 import fincount
 from fincount.core.types import no_progress
@@ -39,7 +38,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=NAMES)
     parser.add_argument("models", type=Path, nargs="+")
-    parser.add_argument("--thin", type=float, default=0, help="the share of its work to drop")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--work", type=Path, default=Path("work"))
     args = parser.parse_args()
@@ -51,13 +49,10 @@ def main() -> None:
     if args.name == "sonar":
         plan, learned = fresh_scenes(args.work), set()
     else:
-        given = inputs(args.name, args.data, args.work, scenes=0)
-        sets, outside = given["labels"], given.get("external")
+        sets = inputs(args.name, args.data, args.work, scenes=0)["labels"]
         recipe = replace(recipe_named(trained.provenance.recipe), sizing=trained.sizing)
-        plan = Plan(recipe, sets, *assign_splits(sets, seed=0), None, None, outside, seed=0)
+        plan = Plan(recipe, sets, *assign_splits(sets, seed=0), None, None, None, seed=0)
         learned = learned_frames(args.models[0])
-    if args.thin:
-        thin(network, plan, args.thin)
     path = args.work / f"{args.name}.fincount"
     card = finish(network, plan, path, 0, (), torch.device("cpu"), no_progress).card
     provenance = replace(

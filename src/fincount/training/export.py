@@ -15,7 +15,6 @@ from fincount.core.errors import InputError
 from fincount.model.file import WEIGHTS, read_card, read_part
 from fincount.model.inputs import CHANNELS
 from fincount.training.networks import Network, build_network
-from fincount.training.widths import fit_widths
 
 _HALF_MAX = 60_000
 _WORTH_HALVING = 512
@@ -69,9 +68,7 @@ def export_weights(network: Network) -> bytes:
 def load_network(path: Path) -> Network:
     network = build_network(read_card(path).architecture, pretrained=False)
     try:
-        weights = safetensors.torch.load(read_part(path, WEIGHTS))
-        fit_widths(network, weights)
-        network.load_state_dict(weights)
-    except (RuntimeError, LookupError, safetensors.SafetensorError) as error:
+        network.load_state_dict(safetensors.torch.load(read_part(path, WEIGHTS)))
+    except (RuntimeError, safetensors.SafetensorError) as error:
         raise InputError(path, "its weights do not fit its network") from error
     return network.eval()
