@@ -108,7 +108,7 @@ class Bench:
         )
 
     def cores(self) -> None:
-        for name in ("gopro", "short"):
+        for name in ("gopro", "chapter", "short"):
             one, two = (self.survey(name, cores=cores) for cores in ("0", "0,1"))
             print(f"  two cores are {one / two:.2f} times as fast as one")
 
