@@ -11,7 +11,7 @@ import torch
 from models import NAMES, inputs
 
 import fincount
-from fincount.core.types import no_progress
+from fincount.core.progress import no_progress
 from fincount.labels.splits import assign_splits
 from fincount.model.file import GRAPH, WEIGHTS, learned_frames, read_card, read_part, write_model
 from fincount.simulate.recordings import simulate

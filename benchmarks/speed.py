@@ -123,7 +123,7 @@ class Bench:
             open_source(inputs.make("gopro", self.data, self.work) / "a.mp4"),
             choose_model("camera", "cpu"),
         )
-        warm_up(model)
+        warm_up("video", model)
         with cProfile.Profile() as profile:
             samples = count_windows(
                 video, plan_windows(video.timeline, 3)[:1], View(model.card.sizing), model

@@ -253,7 +253,8 @@ def test_a_still_that_breaks_its_job_costs_only_itself(footage, survey):
 
 
 def test_workers_outlive_a_crash_and_a_hang():
-    pool = Processes(1, os.getpid)
+    pool = Processes()
+    pool.staff(1, os.getpid)
     with pytest.raises(JobLost, match="crashed"):
         pool.run(30, os._exit, 1)
     with pytest.raises(JobLost, match="hung"):

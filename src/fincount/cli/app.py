@@ -1,5 +1,6 @@
 """The `fincount` command."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -63,6 +64,8 @@ def main() -> None:
         if not (extra := _EXTRAS.get(str(error.name).partition(".")[0])):
             raise
         _fail(f'this needs the {extra} extra; run: pip install "fincount[{extra}]"')
+    finally:
+        gc.freeze()  # Or Python's exit searches every library's objects for cycles.
 
 
 def _fail(message: str) -> None:

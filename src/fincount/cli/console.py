@@ -4,12 +4,11 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-if TYPE_CHECKING:
-    from fincount.core.types import Progress
+from fincount.core.progress import Progress
 
 T = TypeVar("T")
 
@@ -43,7 +42,7 @@ def _cell(value: object) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator["Progress"]:
+def progress_bar() -> Iterator[Progress]:
     """A bar with the time left on a terminal; elsewhere, a line at each tenth."""
     if not sys.stderr.isatty():
         tenths: set[int] = {0}

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import fincount
 from fincount.cli.console import Device, numbers, progress_bar, say, show_table
+from fincount.core.durations import DEFAULT_FPS
 
 _ROWS_SHOWN = 25
 
@@ -17,7 +18,7 @@ def survey(
     model: Annotated[
         str | None, Option(help="camera, sonar or a model file. By default, by kind of file.")
     ] = None,
-    fps: Annotated[float, Option(help="Frames to count in each second.")] = 3.0,
+    fps: Annotated[float, Option(help="Frames to count in each second.")] = DEFAULT_FPS,
     sequence: Annotated[
         bool, Option("--sequence", help="Each folder's stills are consecutive frames.")
     ] = False,

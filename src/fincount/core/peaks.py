@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fincount.core.arrays import Floats
+from fincount.core.arrays import Floats, Ints
 
 _STEPS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
 _CREDIBLE_SCORE, _CREDIBLE_MASS = 0.2, 0.2
@@ -12,7 +12,7 @@ def local_peaks(heat: Floats, floor: float) -> Floats:
     """Rows (x, y, height) for the 3x3 maxima above `floor`, strongest first."""
     rows, columns = np.nonzero(heat > floor)
     padded = np.pad(heat, 1)
-    around = np.stack([padded[rows + 1 + down, columns + 1 + right] for down, right in _STEPS])
+    around = padded.take(_cells_around(rows, columns, padded))
     # argmax takes the first of equal cells, so a flat top gives one peak.
     is_peak = around.argmax(axis=0) == _STEPS.index((0, 0))
     around = around[:, is_peak]
@@ -21,6 +21,12 @@ def local_peaks(heat: Floats, floor: float) -> Floats:
         [columns[is_peak] + 0.5 + right, rows[is_peak] + 0.5 + down, around.max(axis=0)]
     )
     return peaks[np.argsort(-peaks[:, 2], kind="stable")]
+
+
+def _cells_around(rows: Ints, columns: Ints, padded: Floats) -> Ints:
+    """(9, cells): flat places in a map that has been padded by one cell."""
+    width = padded.shape[1]
+    return np.asarray(np.add.outer(np.dot(_STEPS, (width, 1)), (rows + 1) * width + columns + 1))
 
 
 def without_doubles(peaks: Floats, radii: Floats) -> Floats:
@@ -40,13 +46,13 @@ def exactly(count: int, peaks: Floats, density: Floats) -> Floats:
     """
     unexplained = np.pad(density.astype(float), 1)
     columns, rows = peaks[:, :2].astype(int).T
-    around = [(rows + 1 + down, columns + 1 + right) for down, right in _STEPS]
-    mass = np.sum([unexplained[cells] for cells in around], axis=0)
+    around = _cells_around(rows, columns, unexplained)
+    mass = unexplained.take(around).sum(axis=0)
     credible = (peaks[:, 2] >= _CREDIBLE_SCORE) | (mass >= _CREDIBLE_MASS)
     if (missing := count - int(credible.sum())) <= 0:
         return np.asarray(peaks[credible][:count])
-    for rows, columns in around:
-        np.subtract.at(unexplained, (rows[credible], columns[credible]), 1 / len(_STEPS))
+    explained = np.unravel_index(around[:, credible], unexplained.shape)
+    np.subtract.at(unexplained, explained, 1 / len(_STEPS))
     left = unexplained[1:-1, 1:-1].ravel().clip(1e-12)
     running = np.cumsum(left * (left >= 0.3 * left.max()))
     cells = np.searchsorted(running, (np.arange(missing) + 0.5) / missing * running[-1])

@@ -1,18 +1,10 @@
 """What flows from a file to a result."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
 from fincount.core.arrays import Floats, Pixels
 from fincount.core.geometry import Placement
-
-Progress = Callable[[float, str], None]
-"""Called with the share of the work that is done and a few words on the current step."""
-
-
-def no_progress(done: float, step: str) -> None:
-    """The `Progress` of a caller who is not watching."""
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ import pandas as pd
 
 from fincount.core.arrays import Floats
 from fincount.core.errors import InputError
+from fincount.core.progress import Progress, no_progress
 from fincount.core.system import usable_cores
-from fincount.core.types import Picture, Progress, no_progress
+from fincount.core.types import Picture
 from fincount.evaluation.observe import observe
 from fincount.evaluation.pictures import draw_frames, worst_of
 from fincount.evaluation.scores import GAME_LEVELS, score

@@ -8,7 +8,8 @@ from typing import TypeVar
 import pandas as pd
 
 from fincount.core.geometry import View
-from fincount.core.types import Frame, Progress, no_progress
+from fincount.core.progress import Progress, no_progress
+from fincount.core.types import Frame
 from fincount.labels.footage import Clip, clips_of
 from fincount.labels.labelset import LabelSet
 from fincount.model.model import Model

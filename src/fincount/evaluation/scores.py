@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fincount.media.source import DEFAULT_FPS
+from fincount.core.durations import DEFAULT_FPS
 from fincount.stats import metrics
 from fincount.stats.series import find_events, running_median
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fincount.core.arrays import Ints
+from fincount.core.durations import DEFAULT_FPS
 from fincount.core.errors import InputError
 from fincount.core.geometry import View
 from fincount.core.types import Frame
@@ -15,7 +16,7 @@ from fincount.labels.labelset import LabelSet
 from fincount.labels.regions import within_region
 from fincount.media.context import plan_windows, read_frames
 from fincount.media.files import kind_of, natural_order, open_source
-from fincount.media.source import DEFAULT_FPS, Source, Timeline
+from fincount.media.source import Source, Timeline
 from fincount.media.stills import Stills
 
 _STILLS_PER_CLIP = 64

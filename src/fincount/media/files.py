@@ -51,25 +51,29 @@ def kind_of(path: Path) -> Kind | None:
 
 
 def open_source(path: Path) -> Source:
-    """One file as a source. Readers are imported late: stills need no PyAV."""
     require_file(path)
-    match kind_of(path):
+    return reader_of(kind_of(path) or "video")(path)
+
+
+def reader_of(kind: Kind) -> Callable[[Path], Source]:
+    """What opens one file of a kind. Readers are imported late: stills need no PyAV."""
+    match kind:
         case "still":
             from fincount.media.stills import Stills
 
-            return Stills([path], sequence=False)
+            return lambda path: Stills([path], sequence=False)
         case "array":
             from fincount.media.stills import ArrayStack
 
-            return ArrayStack(path)
+            return ArrayStack
         case "sonar":
             from fincount.media.sonar.recording import Sonar
 
-            return Sonar(path)
-        case _:
+            return Sonar
+        case "video":
             from fincount.media.video import Video
 
-            return Video(path)
+            return Video
 
 
 def _refuse(error: OSError) -> None:

@@ -12,8 +12,6 @@ from fincount.core.arrays import Bools, Floats, Ints, Pixels
 from fincount.core.geometry import Layout, View
 from fincount.core.types import Picture, Unread
 
-DEFAULT_FPS = 3.0
-
 
 @dataclass(frozen=True)
 class Timeline:

@@ -8,11 +8,12 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from fincount.core.arrays import Pixels
+from fincount.core.durations import DEFAULT_FPS
 from fincount.core.errors import FincountError, InputError, describe
 from fincount.core.geometry import MAX_PIXELS, View
 from fincount.core.system import require_file
 from fincount.core.types import Picture, Unread
-from fincount.media.source import DEFAULT_FPS, Timeline, laid_out
+from fincount.media.source import Timeline, laid_out
 
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS:,} pixels"

@@ -143,14 +143,16 @@ class PartCounter:
             return [Sample(cause=describe(error))] * shots
 
     def _jobs(self, windows: list[tuple[bytes, Window]]) -> list[list[tuple[bytes, Window]]]:
-        """Long jobs waste the least, but short ones at the end let the workers end together."""
-        left = sum(len(window.shots) for _, window in windows)
+        """Long jobs waste the least, but short ones at the end let the workers end together. So
+        each round gives every worker an equal job, and takes half of what is left."""
+        left, workers = sum(len(window.shots) for _, window in windows), self.crew.workers.count
         jobs: list[list[tuple[bytes, Window]]] = []
-        room = 0
+        size = room = 0
         for keyed in windows:
-            if room < len(keyed[1].shots):
-                fair_share = math.ceil(left / (2 * self.crew.workers.count))
-                room = min(max(fair_share, _FEWEST_SHOTS_IN_A_JOB), _MOST_SHOTS_IN_A_JOB)
+            if 2 * room < len(keyed[1].shots):
+                if len(jobs) % workers == 0:
+                    size = math.ceil(left / (2 * workers))
+                room = min(max(size, _FEWEST_SHOTS_IN_A_JOB), _MOST_SHOTS_IN_A_JOB)
                 jobs.append([])
             jobs[-1].append(keyed)
             room, left = room - len(keyed[1].shots), left - len(keyed[1].shots)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from fincount.core.types import Progress
+from fincount.core.progress import Progress
 from fincount.labels.read import read_labels
 from fincount.pipeline.results import Results
 from fincount.pipeline.survey import survey

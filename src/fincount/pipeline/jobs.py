@@ -14,6 +14,7 @@ from fincount.core.arrays import Floats
 from fincount.core.geometry import View
 from fincount.core.types import Frame, Unread
 from fincount.media.context import Window, read_frames
+from fincount.media.files import Kind, reader_of
 from fincount.media.overlay import WHITE, as_jpeg, draw_overlay, pack_heat
 from fincount.media.source import Source
 from fincount.model.calibration import Figures
@@ -63,7 +64,8 @@ def ready(choice: ModelChoice) -> Model:
     return load_model(choice.path, threads=1)
 
 
-def warm_up(choice: ModelChoice) -> None:
+def warm_up(kind: Kind, choice: ModelChoice) -> None:
+    reader_of(kind)
     ready(choice)
 
 

@@ -1,44 +1,24 @@
-"""Survey footage and write a results folder."""
+"""Survey footage and write a results folder.
 
-import sqlite3
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+This module imports little, so that the first worker can load its libraries while we load ours.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from contextlib import closing
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
-from fincount.core.cells import csv_encoding
-from fincount.core.durations import parse_duration
-from fincount.core.errors import FincountError, InputError
-from fincount.core.system import PathName, path_text, relative_name, replacing, usable_cores
-from fincount.core.types import Progress, no_progress
-from fincount.core.version import __version__
-from fincount.labels import store
-from fincount.media.files import Kind
-from fincount.media.source import DEFAULT_FPS
-from fincount.model.file import frame_key, learned_frames
-from fincount.pipeline import results
-from fincount.pipeline.cache import Cache, identity
-from fincount.pipeline.counting import Crew
-from fincount.pipeline.details import add_details, writing_details
-from fincount.pipeline.devices import choose_model, resolve_device
-from fincount.pipeline.discover import Recording, discover
-from fincount.pipeline.jobs import ModelChoice, warm_up
-from fincount.pipeline.publish import publish
-from fincount.pipeline.recording import Counted, count_recording
-from fincount.pipeline.results import ModelUsed, Results, Run, is_results_folder
-from fincount.pipeline.settings import Deployment, Settings
-from fincount.pipeline.summary import Summary, make_exhibit, summarise
-from fincount.pipeline.tables import COLUMNS, writing_tables
+from fincount.core.durations import DEFAULT_FPS, parse_duration
+from fincount.core.errors import FincountError
+from fincount.core.progress import Progress, no_progress
+from fincount.core.system import PathName
 from fincount.pipeline.workers import Borrowed, Processes, Workers
-from fincount.report.page import Exhibit
 
-_BYTES_PER_WORKER = 200_000
-_LOADING_S = 600
+if TYPE_CHECKING:
+    from fincount.pipeline.results import Results
 
 
 def survey(
@@ -59,156 +39,36 @@ def survey(
     device: str = "auto",
     executor: Executor | None = None,
     progress: Progress = no_progress,
-) -> Results:
+) -> "Results":
     """Count the fish in files or folder trees, and write tables and a report to `output`.
 
     A file that cannot be read is marked in `Results.recordings`, and the rest go on. Calling again
     with the same `output` redoes only what is new, changed or unfinished. With an `executor`,
     `workers` is the number of jobs that it is given at a time.
     """
-    end_s = None if end is None else parse_duration(end)
-    settings = Settings(
-        fps, sequence, parse_duration(bin), parse_duration(start), end_s, region, range_m, width_m
-    )
     if workers is not None and workers < 1:
         raise FincountError("there must be at least one worker")
+    bin_s, start_s = parse_duration(bin), parse_duration(start)
+    end_s = None if end is None else parse_duration(end)
     paths = [Path(each) for each in ([inputs] if isinstance(inputs, str | PathLike) else inputs)]
-    folder, device = Path(output), resolve_device(device)
-    root, recordings = discover(paths)
-    settings.check_against({recording.kind for recording in recordings})
-    models = _models(model, recordings, device)
-    windows = _deployments(deployments, recordings, Deployment(settings.start_s, settings.end_s))
-    sizes = [
-        sum((identity(p) or (0,))[0] + 1 for part in r.parts for p in part.paths)
-        for r in recordings
-    ]
-    workers = workers or min(usable_cores(), 1 + sum(sizes) // _BYTES_PER_WORKER)
-    run = Run(
-        results.FORMAT_VERSION,
-        __version__,
-        {kind: ModelUsed(each.card.name, each.sha256, each.card) for kind, each in models.items()},
-        settings,
-        device,
-        workers,
-        [path_text(path.absolute()) for path in paths],
-        path_text(Path(deployments).absolute()) if deployments else None,
-        path_text(root),
-        path_text(relative_name(root, folder.resolve())),
-        {recording.name: recording.kind for recording in recordings},
-    )
-    meter = _Meter(sum(sizes), progress)
-    with _claimed(folder), ExitStack() as stack:
-        cache = stack.enter_context(closing(Cache(folder / results.CACHE)))
-        # Closing the workers comes first, which is what lets these threads end at once.
-        dispatch, by_recording = (stack.enter_context(_threads(n)) for n in (workers, workers + 1))
-        first_model = next(iter(models.values()))
-        pool: Workers = (
-            Borrowed(executor, workers)
-            if executor
-            else Processes(workers, partial(warm_up, first_model))
+    pool: Workers = Borrowed(executor) if executor else Processes()
+    with closing(pool):
+        pool.staff(1, _load_libraries)
+        from fincount.pipeline.conduct import conduct
+        from fincount.pipeline.settings import Settings
+
+        return conduct(
+            pool,
+            paths,
+            Path(output),
+            Settings(fps, sequence, bin_s, start_s, end_s, region, range_m, width_m),
+            model=model,
+            deployments=deployments,
+            workers=workers,
+            device=device,
+            progress=progress,
         )
-        crew = Crew(settings, cache, stack.enter_context(closing(pool)), dispatch)
-        for each in set(models.values()):
-            # A damaged model is refused now, and not by every recording in turn.
-            pool.run(_LOADING_S, warm_up, each)
-
-        def finish(recording: Recording, size: int) -> tuple[Counted, Summary, Exhibit | None]:
-            chosen, advance = models[recording.kind], meter.for_recording(recording.name, size)
-            counted = count_recording(crew, recording, windows[recording.name], chosen, advance)
-            threshold = chosen.card.calibration.threshold(stills=counted.duration_s is None)
-            summary = summarise(counted, threshold, settings.bin_s)
-            return counted, summary, make_exhibit(counted, summary, len(recordings))
-
-        own_columns = list(windows[recordings[0].name].columns)
-        encoding = csv_encoding(f"{[part.names for r in recordings for part in r.parts]}{windows}")
-        with (
-            replacing(folder / results.RUN) as run_file,
-            writing_details(folder) as details,
-            writing_tables(folder, encoding, "sonar" in models, own_columns) as tables,
-        ):
-            for counted, summary, exhibit in by_recording.map(finish, recordings, sizes):
-                tables.add(counted, summary)
-                add_details(details, counted, exhibit)
-            run_file.write_bytes(run.as_json())
-        if (folder / store.FILE_NAME).is_file():
-            _carry_labels_over(store.ReviewStore(folder), root, models)
-        finished = Results(folder)
-        publish(finished)
-    return finished
 
 
-def _models(
-    model: PathName | None, recordings: list[Recording], device: str
-) -> dict[Kind, ModelChoice]:
-    names = {
-        r.kind: model or ("sonar" if r.kind in ("sonar", "array") else "camera") for r in recordings
-    }
-    choices = {name: choose_model(name, device) for name in set(names.values())}
-    return {kind: choices[name] for kind, name in names.items()}
-
-
-def _deployments(
-    table: PathName | None, recordings: list[Recording], default: Deployment
-) -> dict[str, Deployment]:
-    if table is None:
-        return {recording.name: default for recording in recordings}
-    from fincount.pipeline.deployments import read_deployments  # It needs pandas, which is slow.
-
-    return read_deployments(Path(table), recordings, default)
-
-
-def _carry_labels_over(
-    reviewed: store.ReviewStore, root: Path, models: dict[Kind, ModelChoice]
-) -> None:
-    """Note which reviewed frames each model has learned from: those cannot check it."""
-    reviewed.follow_footage(root)
-    labelled = {frame_key(file, frame) for file, frame, _ in reviewed.accepted_in_any_region()}
-    reviewed.set_facts(
-        {
-            f"learned:{m.sha256}": " ".join(labelled & learned_frames(m.path))
-            for m in models.values()
-        }
-    )
-
-
-@contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """Have the results folder to ourselves, and never overwrite what another program put there."""
-    ours = [results.RUN, results.REPORT, *(f"{name}.csv" for name in COLUMNS)]
-    if not is_results_folder(folder) and (taken := [n for n in ours if (folder / n).exists()]):
-        raise InputError(
-            folder / taken[0], "it is not from a fincount survey; choose another folder"
-        )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / results.LOCK, timeout=2):
-            yield
-    except Timeout:
-        raise InputError(folder, "another survey is writing to it") from None
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(folder, f"the results could not be written ({error})") from error
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[Executor]:
-    pool = ThreadPoolExecutor(count)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-class _Meter:
-    """Progress by bytes, which are known before any file is opened."""
-
-    def __init__(self, total: int, progress: Progress) -> None:
-        self._total, self._progress = total, progress
-        self._done, self._lock = 0.0, threading.Lock()
-
-    def for_recording(self, name: str, size: int) -> Callable[[float], None]:
-        def advance(share: float) -> None:
-            with self._lock:
-                self._done += share * size
-                self._progress(min(1.0, self._done / self._total), name)
-
-        return advance
+def _load_libraries() -> None:
+    import_module("fincount.pipeline.jobs")

@@ -4,7 +4,7 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
-from queue import SimpleQueue
+from queue import LifoQueue
 from typing import Any, Protocol, TypeVar
 
 from loky import ProcessPoolExecutor
@@ -27,6 +27,9 @@ class JobLost(FincountError):
 class Workers(Protocol):
     count: int
 
+    def staff(self, count: int, warm_up: Callable[[], None]) -> None:
+        """Grow to `count` workers, before any job is run. New processes call `warm_up` first."""
+
     def run(self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
         """Block until the job is done. Call it from several threads to use several workers."""
 
@@ -36,15 +39,21 @@ class Workers(Protocol):
 class Processes:
     """Each process has a pool to itself, so a decoder that crashes or hangs costs only its job."""
 
-    def __init__(self, count: int, warm_up: Callable[[], None]) -> None:
-        self.count = count
+    def __init__(self) -> None:
+        self.count = 0
         self._lock, self._closed = threading.Lock(), False
         self._all: list[ProcessPoolExecutor] = []
-        self._idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
-        for _ in range(count):
-            pool = self._start()
+        # The warmest worker is on top, so a job never waits for one that is still starting.
+        self._idle: LifoQueue[ProcessPoolExecutor] = LifoQueue()
+
+    def staff(self, count: int, warm_up: Callable[[], None]) -> None:
+        old = [self._idle.get() for _ in range(self.count)]
+        new = [self._start() for _ in range(self.count, count)]
+        for pool in new:
             pool.submit(warm_up)
+        for pool in new + old:
             self._idle.put(pool)
+        self.count = len(new + old)
 
     def run(self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
         pool = self._idle.get()
@@ -85,8 +94,11 @@ def _prepare_worker() -> None:
 class Borrowed:
     """An executor that someone else runs, and that must see to lost workers itself."""
 
-    def __init__(self, executor: Executor, count: int) -> None:
-        self._executor, self.count, self._closed = executor, count, False
+    def __init__(self, executor: Executor) -> None:
+        self._executor, self.count, self._closed = executor, 0, False
+
+    def staff(self, count: int, warm_up: Callable[[], None]) -> None:
+        self.count = count
 
     def run(self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
         if self._closed:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from fincount.core.errors import FincountError, InputError
-from fincount.core.types import Progress, no_progress
+from fincount.core.progress import Progress, no_progress
 from fincount.labels.formats import deepfish, mullet
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels

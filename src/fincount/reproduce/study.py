@@ -9,8 +9,8 @@ import pandas as pd
 from filelock import FileLock
 
 from fincount.core.errors import FincountError, InputError
+from fincount.core.progress import Progress
 from fincount.core.system import replacing
-from fincount.core.types import Progress
 from fincount.evaluation.evaluate import evaluate
 from fincount.labels.labelset import LabelSet
 from fincount.labels.spreadsheet import write_csv

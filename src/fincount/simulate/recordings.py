@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from fincount.core.errors import FincountError, InputError
+from fincount.core.progress import Progress, no_progress
 from fincount.core.system import usable_cores
-from fincount.core.types import Progress, no_progress
 from fincount.labels.spreadsheet import write_csv
 from fincount.media.sonar import formats
 from fincount.media.sonar.fan import Fan

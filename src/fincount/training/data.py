@@ -8,13 +8,14 @@ from typing import TypeVar
 import numpy as np
 
 from fincount.core.arrays import Floats
+from fincount.core.durations import DEFAULT_FPS
 from fincount.core.errors import InputError
 from fincount.core.geometry import Sizing, View
-from fincount.core.types import Frame, Progress
+from fincount.core.progress import Progress
+from fincount.core.types import Frame
 from fincount.labels.read import read_labels
 from fincount.media.context import Window, plan_windows, read_frames
 from fincount.media.files import footage_under, open_source
-from fincount.media.source import DEFAULT_FPS
 from fincount.training.plan import Plan
 from fincount.training.store import Example, PixelStore, store_frames, store_labelled
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import torch
 
+from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
-from fincount.core.types import Progress
 from fincount.core.version import __version__
 from fincount.model.card import Card, Provenance
 from fincount.model.file import write_model

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
-from fincount.core.types import Progress
 from fincount.evaluation.observe import observe
 from fincount.evaluation.scores import headline
 from fincount.model.calibration import Calibration, Evidence, Figures

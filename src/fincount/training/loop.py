@@ -14,8 +14,8 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
 from fincount.core.errors import FincountError
+from fincount.core.progress import Progress
 from fincount.core.system import keep_freed_memory, usable_cores
-from fincount.core.types import Progress
 from fincount.model.inputs import stack_planes
 from fincount.training.checkpoint import Checkpoint
 from fincount.training.methods.base import Arrays, Method, Tensors

@@ -58,7 +58,7 @@ class Standardise(nn.Module):
     def forward(self, stack: Tensor) -> Tensor:
         with torch.autocast(stack.device.type, enabled=False):
             pixels = stack.float()
-            coarse = self.mix @ F.avg_pool2d(pixels, 2, 4, ceil_mode=True).flatten(2)
+            coarse = self.mix @ F.avg_pool2d(pixels, 2, 4).flatten(2)
             mean = coarse.mean(2, keepdim=True)
             contrast = (coarse - mean)[:, :3].square().mean((1, 2), keepdim=True).sqrt()
             gain = self.gain / (contrast + 10)

@@ -14,8 +14,9 @@ import pandas as pd
 
 from fincount.core.arrays import Floats, Pixels
 from fincount.core.geometry import Placement, View
+from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
-from fincount.core.types import Frame, Picture, Progress
+from fincount.core.types import Frame, Picture
 from fincount.labels.footage import Clip, clips_of
 from fincount.labels.labelset import LabelSet
 

@@ -15,8 +15,8 @@ import torch
 from filelock import FileLock, Timeout
 
 from fincount.core.errors import FincountError, InputError
+from fincount.core.progress import Progress, no_progress
 from fincount.core.system import PathName
-from fincount.core.types import Progress, no_progress
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
 from fincount.labels.splits import assign_splits, stratified_splits
