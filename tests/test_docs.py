@@ -3,6 +3,7 @@
 import re
 import shlex
 from pathlib import Path
+from string import Template
 
 import pytest
 import typer
@@ -20,10 +21,11 @@ def test_links_and_commands(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists()
     commands = typer.main.get_command(app).commands
+    variables = dict(re.findall(r'^(\w+)="?([^"\n]*)"?$', text, re.MULTILINE))
     for line in re.findall(
         r"^fincount [a-z]+ (?![A-Z]|.*\[).*-.*|^fincount (?:review|labels) \S+$", text, re.MULTILINE
     ):
-        _, name, *arguments = shlex.split(line, comments=True)
+        _, name, *arguments = shlex.split(Template(line).substitute(variables), comments=True)
         assert commands[name].make_context(name, arguments).params
 
 
