@@ -154,3 +154,15 @@ def test_validation_never_holds_a_neighbour_of_a_training_frame(
     else:
         column = "site" if sites > 1 else "file"
         assert not set(train[column]) & set(val[column]), unit
+
+
+def test_an_incomplete_frame_or_one_with_a_crowd_has_no_true_count(tmp_path):
+    (tmp_path / "l.csv").write_text(
+        "file,x,y,width,height,kind,complete\n"
+        "a.jpg,5,5,4,4,fish,0\nb.jpg,5,5,9,9,crowd,\nc.jpg,5,5,4,4,noise,0\nd.jpg,5,5,4,4,fish,1\n"
+    )
+    labels = fincount.read_labels(tmp_path / "l.csv")
+    assert labels.frames["count"].isna().tolist() == [True, True, True, False]
+    assert labels.frames["present"].tolist() == [True, True, False, True]
+    labels.write(tmp_path / "again.csv")
+    assert fincount.read_labels(tmp_path / "again.csv").frames.equals(labels.frames)

@@ -16,6 +16,7 @@ from fincount.labels.spreadsheet import write_csv
 
 TEXT_COLUMNS = ["file", "kind", "taxon", "clip", "site", "split", "region"]
 NUMBER_COLUMNS = ["frame", "frame_end", "x", "y", "width", "height", "count", "present"]
+NUMBER_COLUMNS += ["complete"]
 _MARK_COLUMNS = ["x", "y", "width", "height", "kind", "taxon"]
 _ITEM_KEY = ["file", "frame", "frame_end", "region"]
 
@@ -26,8 +27,9 @@ class LabelSet:
 
     `frames` has a row for each labelled frame or stretch: `file` (a full path), `frame` and
     `frame_end` (NaN if not given), `count` (NaN if unknown), `present`, `located` (every fish has
-    a mark), `in_metres`, `clip`, `site`, `split` and `region`.
-    `marks` has a row for each fish or noise box:
+    a mark), `complete` (no fish is left out), `in_metres`, `clip`, `site`, `split` and `region`.
+    An incomplete frame without `present` may still hold fish.
+    `marks` has a row for each fish, crowd or noise box:
     `item` (its row in `frames`), `x`, `y`, `width`, `height`, `kind` and `taxon`.
     """
 
@@ -73,17 +75,22 @@ class LabelSet:
             raise InputError(path, "it is the file that the labels came from; choose another")
         frames = self.frames
         folder, stretch = path.absolute().parent, frames["frame_end"].notna()
+        marked = frames.index.isin(self.marks.loc[self.marks["kind"] != "noise", "item"])
+        unmarked_fish = frames["present"] & frames["count"].isna() & ~marked
         rows = frames.assign(
             file=[relative_name(Path(file), folder) for file in frames["file"]],
             count=frames["count"].where(~frames["located"]),
-            present=frames["present"].astype(float).where(frames["count"].isna() | stretch),
+            present=frames["present"].astype(float).where(unmarked_fish | stretch),
+            complete=frames["complete"].astype(float).where(~frames["complete"]),
         ).join(self.marks.set_index("item"))
         for name in ("x", "y", "width", "height"):
             rows[f"{name}_m"] = rows[name].where(rows["in_metres"])
             rows[name] = rows[name].mask(rows["in_metres"])
-        rows = rows.astype(dict.fromkeys(["frame", "frame_end", "count", "present"], "Int64"))
+        whole = ["frame", "frame_end", "count", "present", "complete"]
+        rows = rows.astype(dict.fromkeys(whole, "Int64"))
         order = "file frame frame_end x y width height x_m y_m width_m height_m kind count present"
-        rows = rows[[*order.split(), "taxon", "clip", "site", "split", "region"]].replace("", None)
+        order += " complete taxon clip site split region"
+        rows = rows[order.split()].replace("", None)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_csv(rows.dropna(axis=1, how="all").round(4), path)
 
@@ -98,10 +105,11 @@ def from_rows(path: Path, rows: pd.DataFrame, problems: tuple[str, ...] = ()) ->
     rows["kind"] = rows["kind"].fillna("fish")
     rows["in_metres"] = rows["in_metres"].eq(True)
     rows["marked_fish"] = rows["x"].notna() & (rows["kind"] == "fish")
+    rows["marked_crowd"] = rows["x"].notna() & (rows["kind"] == "crowd")
     by_frame = rows.groupby(_ITEM_KEY, dropna=False, sort=False)
     rows["item"] = by_frame.ngroup()
     by_item = rows.groupby("item")
-    described = [*_ITEM_KEY, "count", "present", "clip", "site", "split"]
+    described = [*_ITEM_KEY, "count", "present", "complete", "clip", "site", "split"]
     frames = by_item[described].first().reset_index(drop=True)
 
     def require(good: pd.Series, cause: str) -> None:
@@ -114,11 +122,16 @@ def from_rows(path: Path, rows: pd.DataFrame, problems: tuple[str, ...] = ()) ->
         require(values <= 1, f"its rows disagree on {name}")
     marked, total, present = by_item["marked_fish"].sum(), frames["count"], frames["present"]
     require((marked == 0) | total.isna() | (total == marked), "its count and its points disagree")
-    count = total.fillna(marked).mask(total.isna() & (marked == 0) & (present == 1))
-    require(present.isna() | ((count != 0) == present), "present and its count disagree")
+    crowded, complete = by_item["marked_crowd"].any(), frames["complete"] != 0
+    least = total.fillna(marked)
+    unnumbered = crowded | (total.isna() & (marked == 0) & (present == 1))
+    has_fish = (least > 0) | unnumbered
+    require(present.isna() | (has_fish == present), "present and its count disagree")
+    count = least.mask(unnumbered | ~complete)
     frames = frames.fillna(dict.fromkeys(["clip", "site", "split", "region"], "")).assign(
         count=count,
-        present=count != 0,
+        present=has_fish,
+        complete=complete,
         located=count == marked,
         in_metres=by_item["in_metres"].any(),
     )

@@ -17,9 +17,10 @@ _TRUTH |= dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n"], 0.0) | {"na": N
 _SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(["val", "valid", "validation"], "val")
 _WORDS: dict[str, tuple[Mapping[str, object], str]] = {
-    "kind": ({"": "fish", "fish": "fish", "noise": "noise"}, "fish or noise"),
+    "kind": ({"": "fish"} | {k: k for k in ("fish", "crowd", "noise")}, "fish, crowd or noise"),
     "split": (_SPLITS, "train, val or test"),
     "present": (_TRUTH, "1 or 0"),
+    "complete": (_TRUTH, "1 or 0"),
 }
 
 
