@@ -161,8 +161,8 @@ def test_an_incomplete_frame_or_one_with_a_crowd_has_no_true_count(tmp_path):
         "file,x,y,width,height,kind,complete\n"
         "a.jpg,5,5,4,4,fish,0\nb.jpg,5,5,9,9,crowd,\nc.jpg,5,5,4,4,noise,0\nd.jpg,5,5,4,4,fish,1\n"
     )
-    labels = fincount.read_labels(tmp_path / "l.csv")
+    labels = read_labels(tmp_path / "l.csv")
     assert labels.frames["count"].isna().tolist() == [True, True, True, False]
     assert labels.frames["present"].tolist() == [True, True, False, True]
     labels.write(tmp_path / "again.csv")
-    assert fincount.read_labels(tmp_path / "again.csv").frames.equals(labels.frames)
+    assert read_labels(tmp_path / "again.csv").frames.equals(labels.frames)
