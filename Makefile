@@ -1,7 +1,13 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: demo test lint
+
+# An environment of another Python is made afresh.
+ifeq ($(findstring Python $(VERSION).,$(shell $(BIN)/python --version 2>/dev/null)),)
+.PHONY: .venv/pyvenv.cfg
+endif
 
 demo: .venv/base
 	$(BIN)/fincount demo
@@ -15,13 +21,16 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+# Where that Python is not installed, uv fetches it.
+.venv/pyvenv.cfg:
+	if $(PYTHON) --version >/dev/null 2>&1; then $(PYTHON) -m venv --clear .venv; else \
+	    python3 -m venv .uv && .uv/bin/pip install --quiet uv && \
+	    .uv/bin/uv venv --clear --seed --python $(VERSION) .venv; fi
 
-.venv/base: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+.venv/base: pyproject.toml .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev]"
+.venv/dev: pyproject.toml .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

@@ -15,8 +15,8 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def data():
-    folder = Path(__file__).parents[2] / "shared" / "data"
-    if not folder.is_dir():
+    folder = next(filter(Path.is_dir, (p / "shared/data" for p in Path(__file__).parents)), None)
+    if folder is None:
         pytest.skip("the real data is not beside this checkout")
     return folder
 
@@ -47,7 +47,14 @@ def survey(tmp_path, squares):
 @pytest.fixture(scope="session")
 def cli():
     def run(*arguments, **options):
-        command = [sys.executable, "-m", "fincount", *map(str, arguments)]
+        command = [
+            sys.executable,
+            "-W",
+            "error::DeprecationWarning",
+            "-m",
+            "fincount",
+            *map(str, arguments),
+        ]
         return subprocess.run(
             command, capture_output=True, encoding="utf-8", timeout=600, **options
         )

@@ -50,11 +50,11 @@ def write_video(
     settings = {"g": "10", "bf": "0", "preset": "veryfast", "sc_threshold": "0"}
     if codec != "libx264":
         settings = {"x265-params": "log-level=none"} if codec == "libx265" else {"qmax": "4"}
-    with av.open(str(path), "w", **container_options) as container:
+    with av.open(path, "w", **container_options) as container:
         stream = container.add_stream(codec, rate, settings | (options or {}))
-        stream.height, stream.width = change(scene()).shape[:2]
-        stream.pix_fmt = pix_fmt
-        stream.thread_count = 2  # Or the bytes would depend on the machine's cores.
+        stream.cctx.height, stream.cctx.width = change(scene()).shape[:2]
+        stream.cctx.pix_fmt = pix_fmt
+        stream.cctx.thread_count = 2  # Or the bytes would depend on the machine's cores.
         prepare(container, stream)
         for i, count in enumerate(fish):
             image = np.ascontiguousarray(change(scene(count, first_number + i)))
@@ -71,7 +71,7 @@ def seconds(*counts, rate=30):
 
 
 def packet_positions(path):
-    with av.open(str(path)) as container:
+    with av.open(path) as container:
         return [(packet.pos, packet.size) for packet in container.demux(video=0) if packet.size]
 
 

@@ -80,6 +80,12 @@ def test_an_overlay_has_a_frame_for_each_sample(results, tmp_path, cli):
     assert (len(timeline.times_s), timeline.duration_s) == (36, pytest.approx(12))
 
 
+@pytest.mark.parametrize("format", ["clips", "overlay"])
+def test_a_folder_with_a_colon_is_no_protocol(results, tmp_path, monkeypatch, format):
+    monkeypatch.chdir(tmp_path)
+    assert list(export(results, format, "run10:30").glob("*.mp4"))
+
+
 def test_viame_reads_back(results, tmp_path):
     folder = export(results, "viame", tmp_path / "dive")
     labels = read_labels(folder / "dive.mp4.csv", fish_classes=["all"])

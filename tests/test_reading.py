@@ -134,6 +134,22 @@ def test_a_rotated_video_is_upright(tmp_path, turns):
     assert np.abs(picture.pixels.astype(int) - scene(3, 5)).mean() < 3
 
 
+def test_the_fields_of_interlaced_video_are_blended(tmp_path):
+    def combed(image):
+        image[::2], image[1::2] = 0, 200
+        return image
+
+    options = {"flags": "+ildct+ilme", "crf": "4"}
+    path = write_video(tmp_path / "a.mts", [0] * 6, options=options, change=combed)
+    (picture,) = open_source(path).read([0], View(Sizing(max_pixels=WIDTH * HEIGHT // 4)))
+    assert np.abs(picture.pixels[4:-4].astype(int) - 100).max() < 10
+
+
+def test_an_undated_video_has_no_clock(tmp_path):
+    path = write_video(tmp_path / "a.wmv", [0] * 6, codec="wmv2")
+    assert open_source(path).timeline.started_at is None
+
+
 def test_narrow_pixels_are_stretched(tmp_path):
     def widen(container, stream):
         stream.codec_context.sample_aspect_ratio = Fraction(2)

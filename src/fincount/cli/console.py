@@ -4,13 +4,11 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from fincount.core.progress import Progress
-
-T = TypeVar("T")
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
@@ -74,7 +72,7 @@ def progress_bar() -> Iterator[Progress]:
         )
 
 
-def numbers(text: str | None, separator: str, form: str, kind: Callable[[str], T]) -> Any:
+def numbers[T](text: str | None, separator: str, form: str, kind: Callable[[str], T]) -> Any:
     """An option such as 8:16.5 as a tuple, with as many parts as `form` has."""
     if text is None:
         return None

@@ -22,7 +22,7 @@ Unvisited = Annotated[
 
 def load(
     path: Path, fish: list[str] | None, noise: list[str] | None, unvisited: str | None
-) -> "LabelSet":
+) -> LabelSet:
     def names(options: list[str] | None) -> list[str]:
         return [
             name.strip() for option in options or () for name in option.split(",") if name.strip()

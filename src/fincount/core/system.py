@@ -29,9 +29,7 @@ def check_device(name: str) -> None:
 
 def usable_cores() -> int:
     """Cores that this process may run on, which a cluster can set below the machine's."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import pandas as pd
 
@@ -15,10 +14,8 @@ from fincount.labels.labelset import LabelSet
 from fincount.model.model import Model
 from fincount.model.pooling import REACH_S, Sighting
 
-T = TypeVar("T")
 
-
-def observe(
+def observe[T](
     model: Model,
     labels: LabelSet,
     chosen: pd.Series,

@@ -26,10 +26,9 @@ def open_container(path: Path, probe: bool = True) -> tuple[InputContainer, Vide
     """To `probe`, FFmpeg decodes the first frames, which costs as much as counting one or two."""
     try:
         container = av.open(
-            str(path.absolute()),
+            path.absolute(),
             options={} if probe else {"skip_frame": "all"},
             container_options={"format_whitelist": _CONTAINERS},
-            metadata_errors="replace",
         )
     except OSError as error:
         raise InputError(path, error) from error
@@ -37,7 +36,7 @@ def open_container(path: Path, probe: bool = True) -> tuple[InputContainer, Vide
         cause = "not a video, or its header or index is damaged or missing"
         raise InputError(path, cause if path.stat().st_size else "the file is empty") from error
     stream = container.streams.best("video")
-    if not isinstance(stream, VideoStream) or stream.codec_context is None:
+    if not isinstance(stream, VideoStream) or stream.cctx is None:
         container.close()
         raise InputError(path, "it has no video track that can be decoded")
     return container, stream
@@ -93,7 +92,7 @@ def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
     container, stream = open_container(path)
     with container:
         is_mp4 = container.format.name.startswith("mov")
-        in_order = not stream.codec_context.has_b_frames
+        in_order = not stream.cctx.has_b_frames
         listed = is_mp4 and in_order and len(stream.index_entries) == stream.frames > 0
         table, missing_s = (_listed(stream), 0.0) if listed else _demuxed(container, stream)
         stamps, positions, sizes, keyframes, hidden = table.T
@@ -112,7 +111,7 @@ def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
         # AVI stores no display times, so only the decoder can put its B-frames in order.
         knows_order = in_order or container.format.name != "avi" or (np.diff(stamps) < 0).any()
         started_at, aspect = _creation_time(container), float(stream.sample_aspect_ratio or 1)
-        needs_probe = not (listed and stream.codec_context.name == "h264")
+        needs_probe = not (listed and stream.cctx.name == "h264")
 
     times = times[order] - times[order[0]]
     steps = np.diff(times)
@@ -159,7 +158,7 @@ def _demuxed(container: InputContainer, stream: VideoStream) -> tuple[Ints, floa
                 stamp = stamp + (packet.duration or 1) if known is None else known
                 position = -1 if packet.pos is None else packet.pos
                 fields.extend((stamp, position, packet.size, packet.is_keyframe, packet.is_discard))
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         pass  # The rest is reported as lost, from the length in the header.
     declared_s = (container.duration or 0) / av.time_base
     if container.format.name == "avi":
@@ -187,6 +186,8 @@ def _running_times(times_s: Floats, step_s: float) -> Floats:
 def _creation_time(container: InputContainer) -> datetime | None:
     """The recorder's clock. Cameras write local time and call it UTC, so the zone is dropped."""
     try:
-        return datetime.fromisoformat(container.metadata["creation_time"]).replace(tzinfo=None)
-    except (KeyError, ValueError):
+        clock = datetime.fromisoformat(container.metadata["creation_time"]).replace(tzinfo=None)
+    except KeyError, ValueError:
         return None
+    # A file without a date holds its format's year zero: 1601, 1904 or 1970.
+    return clock if clock.year > 1970 else None

@@ -31,7 +31,7 @@ class Timeline:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def even(cls, frames: int, fps: float, independent: bool) -> "Timeline":
+    def even(cls, frames: int, fps: float, independent: bool) -> Timeline:
         return cls(np.arange(frames) / fps, frames / fps, np.ones(frames, bool), independent)
 
     def sample(self, fps: float) -> Ints:

@@ -50,7 +50,7 @@ class Packets:
         self._current.close()
         self._container.close()
 
-    def between(self, first: int, last: int) -> Iterator[tuple[int, "av.Packet[av.VideoStream]"]]:
+    def between(self, first: int, last: int) -> Iterator[tuple[int, av.Packet[av.VideoStream]]]:
         """Packets `first` to `last`, which start at a keyframe. Ends early at damage."""
         try:
             packet = self._reach(first)
@@ -70,7 +70,7 @@ class Packets:
         stream = container.streams.video[self._container.streams.video.index(self.stream)]
         self._incoming = (packet for packet in container.demux(stream) if packet.size)
 
-    def _reach(self, number: int) -> "av.Packet[av.VideoStream] | None":
+    def _reach(self, number: int) -> av.Packet[av.VideoStream] | None:
         index = self.index
         ahead = self._next is not None and self._next <= number
         if ahead and index.sizes[self._next : number].sum() < _SEEK_BEYOND_BYTES:
@@ -90,7 +90,7 @@ class Packets:
         self._restart(open_container(self._path)[0])
         return self._scan(number)
 
-    def _scan(self, number: int) -> "av.Packet[av.VideoStream] | None":
+    def _scan(self, number: int) -> av.Packet[av.VideoStream] | None:
         position, size = self.index.positions[number], self.index.sizes[number]
         for packet in self._incoming:
             here = -1 if packet.pos is None else packet.pos
@@ -105,7 +105,7 @@ class _Decoder:
     def __init__(self, packets: Packets, view: View) -> None:
         self._packets, self._view = packets, view
         self._scaler = VideoReformatter()
-        self._codec = packets.stream.codec_context
+        self._codec = packets.stream.cctx
         self._codec.thread_count = 1
         self._codec.options = {"max_pixels": str(MAX_PIXELS)}
         # Unless told to stop, FFmpeg paints over damage, and the patch would be counted as empty.

@@ -75,7 +75,7 @@ class Calibration:
     discounts_scenery: bool = False
     pools_frames: bool = False
     peak_fade: float = 0.0
-    for_stills: "Calibration | None" = None
+    for_stills: Calibration | None = None
 
     def __post_init__(self) -> None:
         if len(self.band_reach) != len(self.band_edges) + 1:

@@ -36,7 +36,7 @@ class Maps:
         columns, rows = peaks[:, :2].astype(int).T
         return without_doubles(peaks, _DOUBLE_WITHIN_SIZES * self.sizes[rows, columns])
 
-    def without_scenery(self, background: "Maps") -> "Maps":
+    def without_scenery(self, background: Maps) -> Maps:
         """Take away what the network also sees in the background alone: leaves, stones, gaps in
         roots. What looks unmistakably like a fish stays, since a fish can hold still."""
         share = np.interp(_spread(background.centres, 3), _UNMISTAKABLE, (1, 0)).astype(np.float32)

@@ -29,7 +29,7 @@ class Sighting:
     evidence: Evidence
 
     @classmethod
-    def of(cls, frame: Frame, maps: Maps) -> "Sighting":
+    def of(cls, frame: Frame, maps: Maps) -> Sighting:
         peaks = maps.peaks()
         return cls(frame, maps, peaks, maps.evidence(peaks, still=frame.background is None))
 

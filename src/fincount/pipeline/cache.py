@@ -3,18 +3,27 @@
 import hashlib
 import sqlite3
 import threading
+from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from fincount.core.version import __version__
 
-T = TypeVar("T")
+# A new release of any of these can change a picture or a score, as in interlaced video.
+_LIBRARIES = ("av", "onnxruntime", "opencv-python-headless", "pillow")
+
+
+@cache
+def _versions() -> list[str]:
+    found = (each for name in _LIBRARIES for each in distributions(name=name))
+    return [__version__, *(each.version for each in found)]
 
 
 def key_of(*ingredients: object) -> bytes:
-    return hashlib.sha256(repr((__version__, ingredients)).encode()).digest()[:16]
+    return hashlib.sha256(repr((_versions(), ingredients)).encode()).digest()[:16]
 
 
 def identity(path: Path) -> tuple[int, int] | None:
@@ -32,7 +41,7 @@ class Cache:
         self._database = sqlite3.connect(path, check_same_thread=False)
         self._database.execute("CREATE TABLE IF NOT EXISTS work (key BLOB PRIMARY KEY, value BLOB)")
 
-    def get(self, key: bytes, kind: type[T]) -> T | None:
+    def get[T](self, key: bytes, kind: type[T]) -> T | None:
         with self._lock:
             row = self._database.execute("SELECT value FROM work WHERE key = ?", [key]).fetchone()
         return None if row is None else msgspec.msgpack.decode(row[0], type=kind)

@@ -80,5 +80,5 @@ def _time_zone(text: str) -> tzinfo:
         return timezone(-span if offset[1] == "-" else span)
     try:
         return ZoneInfo(text)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise FincountError(f"{text!r} is not a time zone such as Europe/Oslo or +10:00") from None

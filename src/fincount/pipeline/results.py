@@ -75,26 +75,26 @@ class Results:
             raise InputError(folder / RUN, f"it is damaged ({error})") from error
 
     @cached_property
-    def frames(self) -> "pd.DataFrame":
+    def frames(self) -> pd.DataFrame:
         return self.table("frames")
 
     @cached_property
-    def recordings(self) -> "pd.DataFrame":
+    def recordings(self) -> pd.DataFrame:
         return self.table("recordings")
 
     @cached_property
-    def bins(self) -> "pd.DataFrame":
+    def bins(self) -> pd.DataFrame:
         return self.table("bins")
 
     @cached_property
-    def events(self) -> "pd.DataFrame":
+    def events(self) -> pd.DataFrame:
         return self.table("events")
 
     @cached_property
-    def points(self) -> "pd.DataFrame":
+    def points(self) -> pd.DataFrame:
         return self.table("points")
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         import pandas as pd
 
         path = self.folder / f"{name}.csv"

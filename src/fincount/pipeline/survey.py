@@ -39,7 +39,7 @@ def survey(
     device: str = "auto",
     executor: Executor | None = None,
     progress: Progress = no_progress,
-) -> "Results":
+) -> Results:
     """Count the fish in files or folder trees, and write tables and a report to `output`.
 
     A file that cannot be read is marked in `Results.recordings`, and the rest go on. Calling again

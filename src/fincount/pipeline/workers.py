@@ -5,14 +5,12 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from queue import LifoQueue
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from loky import ProcessPoolExecutor
 
 from fincount.core.errors import FincountError
 from fincount.core.system import keep_freed_memory
-
-T = TypeVar("T")
 
 # A worker is one thread of work. Libraries that start more would fight the other workers.
 _ONE_THREAD = dict.fromkeys(
@@ -30,7 +28,7 @@ class Workers(Protocol):
     def staff(self, count: int, warm_up: Callable[[], None]) -> None:
         """Grow to `count` workers, before any job is run. New processes call `warm_up` first."""
 
-    def run(self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
+    def run[T](self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
         """Block until the job is done. Call it from several threads to use several workers."""
 
     def close(self) -> None: ...
@@ -55,7 +53,7 @@ class Processes:
             self._idle.put(pool)
         self.count = len(new + old)
 
-    def run(self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
+    def run[T](self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
         pool = self._idle.get()
         try:
             if self._closed:
@@ -100,7 +98,7 @@ class Borrowed:
     def staff(self, count: int, warm_up: Callable[[], None]) -> None:
         self.count = count
 
-    def run(self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
+    def run[T](self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
         if self._closed:
             raise CancelledError
         return self._executor.submit(job, *arguments).result()

@@ -36,7 +36,7 @@ class Water:
         power += (self._bed + targets) * self._grain(0.5 * self._speckle)
         # A strong echo leaks into the other beams, as an arc.
         power += self._crosstalk * targets.sum(axis=1, keepdims=True) / 8
-        return np.clip(10 * _LEVELS_PER_DB * np.log10(power), 0, 255).astype(np.uint8)
+        return np.asarray(np.clip(10 * _LEVELS_PER_DB * np.log10(power), 0, 255).astype(np.uint8))
 
     def _targets(self, echoes: list[Echoes]) -> Floats:
         """Scaled so that a line across the beams peaks at its power per metre."""

@@ -27,13 +27,13 @@ class Totals:
     fish: float = 0.0
 
     @classmethod
-    def of(cls, expected: Floats) -> "Totals":
+    def of(cls, expected: Floats) -> Totals:
         flagged = has_fish(expected)
         return cls(
             int((~flagged).sum()), int(flagged.sum()), float(expected[flagged].sum(dtype=float))
         )
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: Totals) -> Totals:
         return Totals(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
@@ -111,8 +111,8 @@ def _where_none_were_seen(
     unseen = np.maximum(weights * totals.empty_frames / weights.sum() - 1, 0)
     mean, variance, further = (
         unseen @ counts,
-        ((unseen * counts) ** 2).sum(),
-        unseen.max() * typical,
+        float(((unseen * counts) ** 2).sum()),
+        float(unseen.max() * typical),
     )
 
     def gamma_quantile(mean: float, variance: float, q: float) -> float:

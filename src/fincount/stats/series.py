@@ -17,7 +17,7 @@ def running_median(counts: Floats) -> Floats:
     smooth = np.where(np.isnan(triples[2]), triples[0], triples[1])
     unread, alone = np.isnan(counts), np.isnan(triples[1])
     # A sample with no read neighbour counts only if there is nothing better.
-    return np.where(unread | (alone & ~(unread | alone).all()), np.nan, smooth)
+    return np.asarray(np.where(unread | (alone & ~(unread | alone).all()), np.nan, smooth))
 
 
 def maxn_sample(smooth: Floats, counts: Floats, expected: Floats) -> int:

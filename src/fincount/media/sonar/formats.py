@@ -229,4 +229,4 @@ def _calendar_us(fields: Ints) -> Ints:
     year, month, day, hour, minute, second, hundredths = (fields * valid[:, None]).T
     days = ((year - 1970) * 12 + month - 1).astype("datetime64[M]").astype("datetime64[D]")
     seconds = (((days.astype(np.int64) + day - 1) * 24 + hour) * 60 + minute) * 60 + second
-    return np.where(valid, seconds * 10**6 + hundredths * 10**4, 0)
+    return np.asarray(np.where(valid, seconds * 10**6 + hundredths * 10**4, 0))

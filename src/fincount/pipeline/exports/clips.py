@@ -90,7 +90,7 @@ def _cut_video(video: Video, first: int, stop: int, path: Path) -> tuple[int, in
     runs, shown_as = video.index.runs(list(range(first, stop))), video.index.shown_as
     begin, written = runs[0].first, []
     try:
-        with closing(Packets(video.path, video.index)) as packets, av.open(str(path), "w") as clip:
+        with closing(Packets(video.path, video.index)) as packets, av.open(path, "w") as clip:
             stream = clip.add_stream_from_template(packets.stream, opaque=True)
             zero = None
             for number, packet in packets.between(begin, runs[-1].last):

@@ -49,12 +49,14 @@ def _drawn(results: Results, files: list[FileFindings]) -> Iterator[Pixels]:
 
 
 def _encode(pictures: Iterator[Pixels], fps: float, path: Path) -> None:
-    with replacing(path) as draft, av.open(str(draft), "w") as container:
+    with replacing(path) as draft, av.open(draft, "w") as container:
         rate = Fraction(fps).limit_denominator(1000)
         stream = container.add_stream("libx264", rate, {"preset": "superfast", "crf": "24"})
         for number, rgb in enumerate(pictures):
             if not number:
-                stream.width, stream.height = (side + side % 2 for side in rgb.shape[1::-1])
-            fitted = ImageOps.pad(Image.fromarray(rgb), (stream.width, stream.height))
+                stream.cctx.width, stream.cctx.height = (
+                    side + side % 2 for side in rgb.shape[1::-1]
+                )
+            fitted = ImageOps.pad(Image.fromarray(rgb), (stream.cctx.width, stream.cctx.height))
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(fitted), "rgb24")))
         container.mux(stream.encode())
