@@ -1,0 +1,28 @@
+"""Stored models give the frames.csv that release 0.3.0 gave for the same generated clips."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from footage import write_still, write_video
+
+STORED = Path(__file__).with_name("stored")
+
+
+def write_clips(folder):
+    fish = np.random.default_rng(0).integers(0, 5, 100).repeat(2)
+    write_video(folder / "long.mkv", fish.tolist(), rate=6, codec="ffv1", pix_fmt="bgr0")
+    for name, count in [("GH010001.MP4", 2), ("GH020001.MP4", 9)]:
+        write_video(folder / name, [0, 0, count, count, count, 1], rate=3, options={"qp": "0"})
+    for count in (0, 3):
+        write_still(folder / "stills" / f"{count}.png", count)
+    return folder
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_frames_are_as_they_were(footage, survey, version):
+    results = survey(write_clips(footage), model=STORED / version / "squares.fincount")
+    pinned = pd.read_csv(STORED / version / "pinned_frames.csv")
+    frames = pd.read_csv(results.folder / "frames.csv")
+    pd.testing.assert_frame_equal(frames[list(pinned)], pinned, atol=2e-4)
