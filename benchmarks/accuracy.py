@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import fincount
+from fincount.analysis import audit, metrics
 from fincount.simulate.recordings import Scenario, simulate, write_scenarios
-from fincount.stats import audit, metrics
 
 
 def baselines(data: Path, work: Path) -> None:

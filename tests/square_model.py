@@ -3,8 +3,8 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from fincount.analysis.calibration import Calibration
 from fincount.core.geometry import Sizing
-from fincount.model.calibration import Calibration
 from fincount.model.card import Architecture, Card, Provenance
 from fincount.model.file import write_model
 

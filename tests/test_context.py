@@ -10,23 +10,23 @@ from hypothesis import strategies as st
 from square_model import write_square_model
 
 import fincount
+from fincount.analysis.calibration import Calibration
+from fincount.analysis.counts import evidence_of
 from fincount.core.geometry import View
+from fincount.core.observations import Observations
 from fincount.core.types import Frame
 from fincount.media.context import median
 from fincount.media.motion import as_stills_while_moving
 from fincount.media.stills import array_picture
-from fincount.model.calibration import Calibration
 from fincount.model.maps import Maps
-from fincount.model.pooling import Sighting, pooled
 
 
-def pooled_sums(sums, doubts, fps=3.0, windows=None):
-    sightings = []
-    for n, (total, doubt) in enumerate(zip(sums, np.broadcast_to(doubts, len(sums)), strict=True)):
-        maps = Maps(*(np.full((1, 1), value, np.float32) for value in (total, 0.01, doubt**2, 1)))
-        window = windows[n] if windows else "one"
-        sightings.append(Sighting.of(Frame(None, time_s=n / fps, window=window), maps))
-    return np.array([each.evidence.density_sum for each in pooled(sightings, counts=True)])
+def pooled_sums(sums, doubts, fps=3.0, windows=1):
+    times = np.arange(len(sums)) / fps
+    seen = Observations.from_arrays(
+        top=[0.01] * len(sums), density_sum=sums, uncertainty=doubts, time_s=times, window=windows
+    )
+    return evidence_of(seen, Calibration(pools_frames=True)).density_sum
 
 
 def test_a_doubtful_flicker_is_voted_down_and_a_clear_brief_pass_is_kept():
@@ -37,11 +37,9 @@ def test_a_doubtful_flicker_is_voted_down_and_a_clear_brief_pass_is_kept():
 
 def test_a_detector_keeps_a_sure_brief_pass_and_drops_a_doubtful_one():
     def highest(brief):
-        sightings = [
-            Sighting.of(Frame(None, time_s=n / 3, window=1), Maps(*np.full((4, 1, 1), top, "f4")))
-            for n, top in enumerate([0.1] * 5 + [brief] * 2 + [0.1] * 5)
-        ]
-        return max(each.evidence.top for each in pooled(sightings, counts=False))
+        tops = [0.1] * 5 + [brief] * 2 + [0.1] * 5
+        seen = Observations.from_arrays(top=tops, time_s=np.arange(12) / 3, window=1)
+        return evidence_of(seen, Calibration(counts=False, pools_frames=True)).top.max()
 
     assert highest(0.8) < 0.5 < highest(0.999)
 
@@ -49,7 +47,7 @@ def test_a_detector_keeps_a_sure_brief_pass_and_drops_a_doubtful_one():
 def test_frames_far_apart_in_time_or_in_other_windows_are_not_pooled():
     sums = [0, 1, 0, 1]
     assert pooled_sums(sums, 2, fps=0.5) == pytest.approx(sums)
-    assert pooled_sums(sums, 2, windows=["a", "b", None, None]) == pytest.approx(sums)
+    assert pooled_sums(sums, 2, windows=[1, 2, -1, -1]) == pytest.approx(sums)
 
 
 @given(st.lists(st.floats(0, 400), min_size=1, max_size=30), st.floats(0, 50), st.floats(0.5, 10))

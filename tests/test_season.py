@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 from square_model import write_square_model
 
 from fincount import FincountError
+from fincount.analysis.calibration import Calibration
 from fincount.core.cells import escape_cell, unescape_cell
 from fincount.core.durations import clock_text, parse_duration
-from fincount.model.calibration import Calibration
 from fincount.pipeline.workers import JobLost, Processes
 
 TABLES = ["frames.csv", "recordings.csv", "bins.csv", "events.csv", "points.csv"]

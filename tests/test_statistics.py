@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fincount.analysis import audit, metrics
+from fincount.analysis.calibrate import fit_intervals, fit_presence, for_other_sites
+from fincount.analysis.calibration import Calibration
+from fincount.analysis.counts import counts_from, evidence_of
+from fincount.analysis.series import find_events, maxn_sample, running_median
+from fincount.core.observations import Observations
 from fincount.core.peaks import exactly, local_peaks
-from fincount.model.calibration import Calibration, Evidence
-from fincount.stats import audit, metrics
-from fincount.stats.calibrate import fit_intervals, fit_presence, for_other_sites
-from fincount.stats.series import find_events, maxn_sample, running_median
 
 SEEDS = st.integers(0, 9999)
 
@@ -50,32 +52,41 @@ def test_there_are_always_as_many_points_as_fish(seed, count):
     assert (np.diff(points[:, 2]) <= 0).all()
 
 
+def stills(top, density_sum=0.0, uncertainty=0.0):
+    seen = Observations.from_arrays(top=top, density_sum=density_sum, uncertainty=uncertainty)
+    return evidence_of(seen, Calibration())
+
+
+def bounds(evidence, calibration):
+    counts = counts_from(evidence, calibration)
+    return counts.count_low[0], counts.count_high[0]
+
+
 def noisy_frames(rng, frames):
     means = rng.choice([0.05, 1, 6, 60], frames) * rng.lognormal(0, 0.3, frames)
-    evidence = [Evidence(m, np.empty(0), 1 - np.exp(-m), 0.3 * m**0.4) for m in means]
-    return evidence, rng.poisson(means).astype(float)
+    return stills(1 - np.exp(-means), means, 0.3 * means**0.4), rng.poisson(means).astype(float)
 
 
 def test_intervals_cover_nine_in_ten_in_every_band():
     rng = np.random.default_rng(0)
     calibration = fit_intervals(Calibration(), *noisy_frames(rng, 2000))
     evidence, counts = noisy_frames(rng, 4000)
-    figures = np.array([calibration.figures(each) for each in evidence])
-    covered = (figures[:, 3] <= counts) & (counts <= figures[:, 4])
+    figures = counts_from(evidence, calibration)
+    covered = (figures.count_low <= counts) & (counts <= figures.count_high)
     for low, high in [(0, 0.5), (0.5, 3.5), (3.5, 30), (30, 999)]:
-        assert 0.87 < covered[(figures[:, 2] >= low) & (figures[:, 2] < high)].mean() < 0.97
+        assert 0.87 < covered[(figures.expected >= low) & (figures.expected < high)].mean() < 0.97
 
 
 def test_intervals_for_other_sites_do_not_shrink_to_fit_easy_ones():
-    evidence, counts = [Evidence(2.0, np.empty(0), 0.9, 0.8)] * 100, np.full(100, 2.0)
+    evidence, counts = stills([0.9] * 100, 2.0, 0.8), np.full(100, 2.0)
     fitted = fit_intervals(Calibration(), evidence, counts)
-    assert fitted.interval(2.0, 0.8) == (2, 2)
-    assert for_other_sites(fitted).interval(2.0, 0.8) == (1, 3)
+    assert bounds(evidence, fitted) == (2, 2)
+    assert bounds(evidence, for_other_sites(fitted)) == (1, 3)
 
 
 def test_too_few_frames_keep_intervals_wide():
-    exact = [Evidence(4.0, np.empty(0), 0.9, 0.1)] * 10
-    low, high = fit_intervals(Calibration(), exact, np.full(10, 4.0)).interval(4, 0.1)
+    exact = stills([0.9] * 10, 4.0, 0.1)
+    low, high = bounds(exact, fit_intervals(Calibration(), exact, np.full(10, 4.0)))
     assert (low, high) == (2, 6)
 
 
@@ -83,10 +94,10 @@ def test_probabilities_are_calibrated_and_the_threshold_keeps_its_recall():
     rng = np.random.default_rng(1)
     logits = rng.normal(0, 4, 4000)
     present = rng.random(4000) < 1 / (1 + np.exp(-(logits / 2 + 1)))
-    evidence = [Evidence(0.0, np.empty(0), 1 / (1 + np.exp(-z)), 0.0) for z in logits]
+    evidence = stills(1 / (1 + np.exp(-logits)))
     calibration = fit_presence(Calibration(), evidence, present)
     assert calibration.presence_weights == pytest.approx((0.5, 0, 1), abs=0.12)
-    p = np.array([calibration.p_fish(each) for each in evidence])
+    p = counts_from(evidence, calibration).p_fish
     assert (p[present] >= calibration.fish_threshold).mean() == pytest.approx(0.95, abs=0.002)
 
 

@@ -7,6 +7,7 @@ from fincount.core.errors import FincountError, InputError
 from fincount.core.version import __version__
 
 if TYPE_CHECKING:
+    from fincount.core.detections import Detections
     from fincount.evaluation.evaluate import evaluate
     from fincount.labels.read import read_labels
     from fincount.model.model import load_model
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from fincount.training.train import train
 
 __all__ = [
+    "Detections",
     "FincountError",
     "InputError",
     "__version__",
@@ -28,6 +30,7 @@ __all__ = [
 
 # Imported on first use, so that `--help` is instant and only `train` needs torch.
 _HOMES = {
+    "Detections": "core.detections",
     "evaluate": "evaluation.evaluate",
     "export": "pipeline.exports.export",
     "load_model": "model.model",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from fincount.core.arrays import Floats, Pixels
+from fincount.core.detections import Detections
 from fincount.core.geometry import Placement
 
 
@@ -51,8 +52,8 @@ class Frame:
 class Prediction:
     """What a model sees in one frame. The counts are None from a model that only detects.
 
-    `count_low` and `count_high` bound a 90% interval. `points` has a row (x, y, score) for each
-    counted fish, in source coordinates. `density` covers the picture on a coarse grid; for a
+    `count_low` and `count_high` bound a 90% interval. `detections` are the counted fish that
+    could be located. `density` covers the picture on a coarse grid; for a
     model that only detects it is the heatmap.
     """
 
@@ -62,5 +63,10 @@ class Prediction:
     count_low: int | None
     count_high: int | None
     uncertainty: float | None
-    points: Floats
+    detections: Detections
     density: Floats
+
+    @property
+    def points(self) -> Floats:
+        """A row (x, y, score) for each of the detections, in source coordinates."""
+        return self.detections.points

@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fincount.analysis import metrics
+from fincount.analysis.counts import estimate
 from fincount.core.arrays import Floats
 from fincount.core.errors import InputError
+from fincount.core.observations import FrameOutputs
 from fincount.core.progress import Progress, no_progress
 from fincount.core.system import usable_cores
-from fincount.core.types import Picture
 from fincount.evaluation.observe import observe
 from fincount.evaluation.pictures import draw_frames, worst_of
 from fincount.evaluation.scores import GAME_LEVELS, score
 from fincount.labels.footage import clip_names
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
-from fincount.model.calibration import Figures
 from fincount.model.model import Model, load_model
-from fincount.model.pooling import Sighting
-from fincount.stats import metrics
 
 _MATCH_WITHIN_CELLS = 2
 
@@ -68,37 +67,41 @@ def evaluate(
 def predictions(
     model: Model, labels: LabelSet, chosen: pd.Series, *, stills: bool, progress: Progress
 ) -> pd.DataFrame:
-    located = labels.frames["located"].to_numpy()
+    seen = observe(model, labels, chosen, threads=usable_cores(), stills=stills, progress=progress)
+    raw, located = seen.observations, labels.frames["located"].to_numpy()
+    estimates = estimate(raw, model.card.calibration)
+    reach = _MATCH_WITHIN_CELLS * model.card.architecture.stride
 
-    def judge(item: int, sighting: Sighting) -> dict[str, Any]:
-        prediction, picture = model.read(sighting), sighting.frame.picture
-        row = {name: getattr(prediction, name) for name in Figures._fields}
-        if located[item] and prediction.count is not None:
-            reach = _MATCH_WITHIN_CELLS * model.card.architecture.stride
-            row |= _placement_errors(labels.marks_of(item), prediction.points, picture, reach)
-        return {"item": item, "number": picture.number, **row}
+    def errors(row: int, item: int) -> dict[str, float]:
+        if not located[item] or np.isnan(estimates.counts.count[row]):
+            return {}
+        found = raw.candidates.xy[raw.span(row)][estimates.is_fish[raw.span(row)]]
+        return _placement_errors(labels.marks_of(item), found, raw.frames, row, reach)
 
-    rows = observe(
-        model, labels, chosen, judge, threads=usable_cores(), stills=stills, progress=progress
+    positions = pd.DataFrame(
+        list(map(errors, seen.rows, seen.items, strict=True)),
+        columns=["matched", "found", *(f"game_{level}" for level in GAME_LEVELS)],
+        dtype=float,
     )
-    numbers = [*Figures._fields, "matched", *(f"game_{level}" for level in GAME_LEVELS)]
-    table = pd.DataFrame(rows, columns=["item", "number", *numbers])
+    counts = estimates.counts[seen.rows].columns()
+    table = pd.DataFrame({"item": seen.items, "number": seen.numbers, **counts}).join(positions)
     truth = labels.frames.assign(clip=clip_names(labels.frames))
     truth = truth.rename(columns={"count": "true_count"})
     described = truth[["file", "frame", "site", "clip", "true_count", "present"]]
-    return table.astype(dict.fromkeys(numbers, float)).join(described, on="item")
+    return table.join(described, on="item")
 
 
 def _placement_errors(
-    truth: Floats, found: Floats, picture: Picture, reach: float
+    truth: Floats, found: Floats, frames: FrameOutputs, row: int, reach: float
 ) -> dict[str, float]:
     """A point matches within half its fish's length, or `reach` working pixels if that is more."""
-    placement = picture.placement
+    placement = frames.placement(row)
     truth_xy, found_xy = placement.to_working(truth[:, :2]), placement.to_working(found[:, :2])
     lengths = np.abs(truth[:, 2:] / placement.scale_xy).max(axis=1)
-    size_wh = picture.pixels.shape[1::-1]
+    size_wh = frames.size_wh[row]
     return {
         "matched": metrics.matched_points(truth_xy, np.fmax(lengths / 2, reach), found_xy),
+        "found": len(found),
         **{
             f"game_{level}": metrics.game(truth_xy / size_wh, found_xy / size_wh, level)
             for level in GAME_LEVELS

@@ -1,50 +1,75 @@
 """Run a model over labelled frames."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from fincount.core.arrays import Ints
 from fincount.core.geometry import View
+from fincount.core.observations import Observations
 from fincount.core.progress import Progress, no_progress
-from fincount.core.types import Frame
 from fincount.labels.footage import Clip, clips_of
 from fincount.labels.labelset import LabelSet
-from fincount.model.model import Model
-from fincount.model.pooling import REACH_S, Sighting
+from fincount.model.model import Model, observe_windows
 
 
-def observe[T](
+@dataclass(frozen=True)
+class Observed:
+    """Raw output clip by clip and in time order, with the neighbours that counting leans on.
+
+    The labelled frames are its `rows`. Each has an item of the label set, and a frame number.
+    """
+
+    observations: Observations
+    rows: Ints
+    items: Ints
+    numbers: Ints
+
+    @classmethod
+    def concatenate(cls, parts: list[Observed]) -> Observed:
+        starts = np.cumsum([0, *(len(part.observations) for part in parts)])
+        none = np.empty(0, int)
+        return cls(
+            Observations.concatenate([part.observations for part in parts]),
+            np.concatenate([none, *(part.rows + starts[n] for n, part in enumerate(parts))]),
+            np.concatenate([none, *(part.items for part in parts)]),
+            np.concatenate([none, *(part.numbers for part in parts)]),
+        )
+
+
+def observe(
     model: Model,
     labels: LabelSet,
     chosen: pd.Series,
-    keep: Callable[[int, Sighting], T],
     *,
     threads: int,
     stills: bool = False,
     progress: Progress = no_progress,
-) -> Iterator[T]:
-    """What `keep` takes from each chosen frame, clip by clip and in time order."""
-    view = View(model.card.sizing)
-    context = model.card.architecture.uses_context and not stills
-    around_s = REACH_S if context and model.card.calibration.pools_frames else 0
+) -> Observed:
+    """The chosen frames, seen as a survey would see them. One that cannot be read is an error."""
+    context, calibration = (
+        model.card.architecture.uses_context and not stills,
+        model.card.calibration,
+    )
+    around_s = calibration.pool_reach_s if context and calibration.pools_frames else 0
 
-    def run(clip: Clip) -> list[T]:
-        items: deque[int | None] = deque()
+    def run(clip: Clip) -> Observed:
+        source, windows, view, wanted = clip.plan(View(model.card.sizing), context, around_s)
+        seen = observe_windows(model, source, windows, view)
+        numbers = np.array([shot.frame for window in windows for shot in window.shots])
+        rows = np.flatnonzero(np.isin(numbers, list(wanted)))
+        if len(unread := rows[~seen.frames.read[rows]]):
+            raise clip.unreadable(numbers[unread[0]], seen.frames.cause[unread[0]])
+        items = [wanted[number] for number in numbers[rows].tolist()]
+        return Observed(seen, rows, np.array(items), numbers[rows])
 
-        def frames() -> Iterator[Frame]:
-            for item, frame in clip.frames_and_neighbours(view, context, around_s):
-                items.append(item)
-                yield frame
-
-        seen = ((items.popleft(), sighting) for sighting in model.watch(frames()))
-        return [keep(item, sighting) for item, sighting in seen if item is not None]
-
-    done = 0
+    done, parts = 0, []
     clips = clips_of(labels, chosen)
     with ThreadPoolExecutor(threads) as pool:
-        for clip, kept in zip(clips, pool.map(run, clips), strict=True):
+        for clip, part in zip(clips, pool.map(run, clips), strict=True):
             done += len(clip.items)
             progress(done / chosen.sum(), "Checking labelled frames")
-            yield from kept
+            parts.append(part)
+    return Observed.concatenate(parts)

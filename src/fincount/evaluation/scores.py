@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fincount.analysis import metrics
+from fincount.analysis.series import find_events, running_median
 from fincount.core.durations import DEFAULT_FPS
-from fincount.stats import metrics
-from fincount.stats.series import find_events, running_median
 
 GAME_LEVELS = (1, 2, 3)
 _BAND_STARTS = [0, 1, 2, 5, 10, 25, 50, 150]
@@ -64,7 +64,7 @@ def _counting(frames: pd.DataFrame) -> dict[str, float | None]:
 
 
 def _positions(located: pd.DataFrame) -> dict[str, Any]:
-    points = located["true_count"].sum() + located["count"].sum()
+    points = located["true_count"].sum() + located["found"].sum()
     return {
         "point_f1": float(2 * located["matched"].sum() / points) if points else None,
         "game": {str(n): metrics.mean(located[f"game_{n}"].to_numpy()) for n in GAME_LEVELS},

@@ -11,10 +11,10 @@ from fincount.core.arrays import Ints
 from fincount.core.durations import DEFAULT_FPS
 from fincount.core.errors import InputError
 from fincount.core.geometry import View
-from fincount.core.types import Frame
+from fincount.core.types import Frame, Unread
 from fincount.labels.labelset import LabelSet
 from fincount.labels.regions import within_region
-from fincount.media.context import plan_windows, read_frames
+from fincount.media.context import Window, plan_windows, read_frames
 from fincount.media.files import kind_of, natural_order, open_source
 from fincount.media.source import Source, Timeline
 from fincount.media.stills import Stills
@@ -33,26 +33,28 @@ class Clip:
 
     def frames(self, view: View, context: bool) -> Iterator[tuple[int, Frame]]:
         """(item, frame) in time order. A labelled stretch gives each of its samples."""
-        found = self.frames_and_neighbours(view, context, 0)
-        return ((item, frame) for item, frame in found if item is not None)
+        source, windows, view, wanted = self.plan(view, context)
+        for frame in read_frames(source, windows, view):
+            if isinstance(frame, Unread):
+                raise self.unreadable(frame.number, frame.cause)
+            yield wanted[frame.picture.number], frame
 
-    def frames_and_neighbours(
-        self, view: View, context: bool, around_s: float
-    ) -> Iterator[tuple[int | None, Frame]]:
-        """Also, with no item, the samples that a survey would take within `around_s` of those."""
+    def plan(
+        self, view: View, context: bool, around_s: float = 0
+    ) -> tuple[Source, list[Window], View, dict[int, int]]:
+        """What to decode, and the item of each labelled frame number. The windows also hold the
+        samples that a survey would take within `around_s` of those frames."""
         paths = [Path(file) for file in self.files]
         source = Stills(paths, self.sequence) if self.stills else open_source(paths[0])
         view = within_region(view, self.items["region"].iloc[0], kind_of(paths[0]) == "sonar")
         wanted = self._stills_wanted() if self.stills else self._frames_wanted(source)
         numbers = _with_neighbours(source.timeline, np.array(sorted(wanted)), around_s)
-        windows = plan_windows(source.timeline, DEFAULT_FPS, numbers, context)
-        for frame in read_frames(source, windows, view):
-            if isinstance(frame, Frame):
-                yield wanted.get(frame.picture.number), frame
-            elif frame.number in wanted and self.stills:
-                raise InputError(paths[frame.number], frame.cause)
-            elif frame.number in wanted:
-                raise InputError(paths[0], f"frame {frame.number}: {frame.cause}")
+        return source, plan_windows(source.timeline, DEFAULT_FPS, numbers, context), view, wanted
+
+    def unreadable(self, number: int, cause: str) -> InputError:
+        if self.stills:
+            return InputError(self.files[number], cause)
+        return InputError(self.files[0], f"frame {number}: {cause}")
 
     def _stills_wanted(self) -> dict[int, int]:
         place = {file: number for number, file in enumerate(self.files)}

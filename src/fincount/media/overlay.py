@@ -4,17 +4,17 @@ import cv2
 import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
-from fincount.core.types import Picture, Prediction
+from fincount.core.types import Picture
 from fincount.media.source import as_rgb, resize
 
 _HEAT_SIDE = 128
 WHITE, GREEN = (255, 255, 255), (60, 255, 90)
 
 
-def pack_heat(seen: Prediction) -> bytes:
+def pack_heat(density: Floats, counts: bool) -> bytes:
     """A small PNG. A density is scaled to its highest cell; a detector's map already runs to 1."""
-    full_scale = 1.0 if seen.count is None else max(float(seen.density.max()), 1e-9)
-    level = np.sqrt(seen.density / full_scale)
+    full_scale = max(float(density.max()), 1e-9) if counts else 1.0
+    level = np.sqrt(density / full_scale)
     shrink = min(1.0, _HEAT_SIDE / max(level.shape))
     size_wh = np.maximum(1, np.round(np.multiply(level.shape[::-1], shrink))).astype(int)
     small = cv2.resize(level, size_wh.tolist(), interpolation=cv2.INTER_AREA)

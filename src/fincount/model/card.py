@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fincount.analysis.calibration import Calibration, SeriesRules
 from fincount.core.geometry import Sizing
-from fincount.model.calibration import Calibration
 
 FORMAT_VERSION = 2
 
@@ -48,3 +48,4 @@ class Card:
     provenance: Provenance
     program_version: str
     format_version: int = FORMAT_VERSION
+    series: SeriesRules = field(default_factory=SeriesRules)

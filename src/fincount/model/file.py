@@ -52,9 +52,9 @@ def read_card(path: Path) -> Card:
         raise InputError(path, f"its card is damaged ({error})") from error
 
 
-def frame_key(file: str, frame: int) -> str:
-    """Stands for a frame, without giving away the name of its file."""
-    return hashlib.sha256(f"{Path(file).name}:{frame}".encode(errors="replace")).hexdigest()[:12]
+def frame_key(content: str, frame: int) -> str:
+    """Stands for a frame. `content` is its file's `media.fingerprint`; a still is frame 0."""
+    return hashlib.sha256(f"{content}:{frame}".encode()).hexdigest()[:12]
 
 
 def learned_frames(path: Path) -> set[str]:

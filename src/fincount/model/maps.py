@@ -8,7 +8,6 @@ import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
 from fincount.core.peaks import local_peaks, without_doubles
-from fincount.model.calibration import Evidence
 
 Backend = Callable[[Pixels], Floats]
 """From (frames, 8, height, width) to (frames, 4, rows, columns), in the order of `Maps`."""
@@ -45,15 +44,6 @@ class Maps:
             self,
             density=np.maximum(self.density - share * _spread(background.density, 1), 0),
             centres=self.centres * (1 - share * _spread(background.centres, 2)),
-        )
-
-    def evidence(self, peaks: Floats, still: bool) -> Evidence:
-        return Evidence(
-            float(self.density.sum(dtype=float)),
-            peaks[:, 2],
-            float(self.centres.max()),
-            float(np.sqrt(self.variance.sum(dtype=float))),
-            still=still,
         )
 
 

@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from fincount.analysis import audit
 from fincount.core.arrays import Bools, Floats
 from fincount.core.errors import FincountError
 from fincount.labels.store import Label, ReviewStore
+from fincount.media.fingerprint import fingerprint
 from fincount.model.file import frame_key
 from fincount.pipeline.details import Track
 from fincount.pipeline.results import Results
-from fincount.stats import audit
 
 MAXN_QUEUE, AUDIT_QUEUE = "maxn", "audit"
 MAX_AUDIT = 10_000
@@ -154,7 +155,8 @@ class Checks:
         for truth, draw in zip(counts, design.draws, strict=False):
             learned = learned_by[self.results.model_of(draw.recording).sha256]
             place = self.locate(draw.file, draw.frame, draw.frame)
-            if place and frame_key(draw.file, draw.frame) not in learned:
+            path = self.results.footage / draw.file
+            if place and path.is_file() and frame_key(fingerprint(path), draw.frame) not in learned:
                 (sample,) = self.tracks[place[0]].samples[place[1]]
                 covered = sample["count_low"] <= truth <= sample["count_high"]
                 weight = 1 / min(1, draw.rate * design.draws[len(counts) - 1].bar)

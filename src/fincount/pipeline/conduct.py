@@ -17,6 +17,7 @@ from fincount.core.system import PathName, path_text, relative_name, replacing, 
 from fincount.core.version import __version__
 from fincount.labels import store
 from fincount.media.files import Kind, reader_of
+from fincount.media.fingerprint import fingerprint
 from fincount.model.file import frame_key, learned_frames
 from fincount.pipeline import results
 from fincount.pipeline.cache import Cache, identity
@@ -142,7 +143,11 @@ def _carry_labels_over(
 ) -> None:
     """Note which reviewed frames each model has learned from: those cannot check it."""
     reviewed.follow_footage(root)
-    labelled = {frame_key(file, frame) for file, frame, _ in reviewed.accepted_in_any_region()}
+    labelled = {
+        frame_key(fingerprint(root / file), frame)
+        for file, frame, _ in reviewed.accepted_in_any_region()
+        if (root / file).is_file()
+    }
     reviewed.set_facts(
         {
             f"learned:{m.sha256}": " ".join(labelled & learned_frames(m.path))

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from fincount.core.arrays import Floats, Ints
 from fincount.core.errors import InputError
 from fincount.core.system import replacing
-from fincount.model.calibration import Figures
-from fincount.pipeline.jobs import unpack_points
+from fincount.pipeline.jobs import Figures, unpack_points
 from fincount.pipeline.recording import Counted
 from fincount.report.page import Exhibit
 

@@ -1,26 +1,24 @@
 """The work that is sent to worker processes. It imports no more than a worker needs."""
 
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from fincount.analysis.counts import estimate
 from fincount.core.arrays import Floats
 from fincount.core.geometry import View
-from fincount.core.types import Frame, Unread
-from fincount.media.context import Window, read_frames
+from fincount.core.types import Unread
+from fincount.media.context import Window
 from fincount.media.files import Kind, reader_of
-from fincount.media.overlay import WHITE, as_jpeg, draw_overlay, pack_heat
+from fincount.media.overlay import WHITE, as_jpeg, draw_overlay
 from fincount.media.source import Source
-from fincount.model.calibration import Figures
 from fincount.model.card import Card
-from fincount.model.model import Model, load_model
-from fincount.model.pooling import Sighting
+from fincount.model.model import Model, load_model, observe_windows
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,15 @@ class ModelChoice:
 
     def __hash__(self) -> int:
         return hash((self.sha256, self.device))
+
+
+class Figures(NamedTuple):
+    p_fish: float
+    count: int | None = None  # type: ignore[assignment]
+    expected: float | None = None
+    count_low: int | None = None
+    count_high: int | None = None
+    uncertainty: float | None = None
 
 
 class Sample(msgspec.Struct, array_like=True, frozen=True):
@@ -73,33 +80,27 @@ def count_windows(
     source: Source, windows: list[Window], view: View, choice: ModelChoice
 ) -> list[Sample]:
     """A sample for each shot of the windows, in order."""
-    model = ready(choice)
-    samples: list[Sample] = []
-    places: deque[int] = deque()
-
-    def readable() -> Iterator[Frame]:
-        for frame in read_frames(source, windows, view):
-            samples.append(Sample(cause=frame.cause if isinstance(frame, Unread) else ""))
-            if isinstance(frame, Frame):
-                places.append(len(samples) - 1)
-                yield frame
-
-    for sighting in model.watch(readable()):
-        samples[places.popleft()] = _sample(model, sighting)
+    seen = observe_windows(ready(choice), source, windows, view)
+    estimates, frames = estimate(seen, choice.card.calibration), seen.frames
+    samples = []
+    for row in range(len(seen)):
+        values = [getattr(estimates.counts, name)[row].item() for name in Figures._fields]
+        if not frames.read[row]:
+            samples.append(Sample(cause=frames.cause[row]))
+            continue
+        kinds = float, int, float, int, int, float
+        figures = [None if np.isnan(v) else k(v) for k, v in zip(kinds, values, strict=True)]
+        points = seen.candidates[seen.span(row)][estimates.is_fish[seen.span(row)]].points
+        samples.append(
+            Sample(
+                Figures._make(figures),
+                taken_at=frames.taken_at[row].item(),
+                area_m2=None if np.isnan(frames.area_m2[row]) else float(frames.area_m2[row]),
+                packed_points=points.astype("<f4").tobytes(),
+                heat=frames.heat[row],
+            )
+        )
     return samples
-
-
-def _sample(model: Model, sighting: Sighting) -> Sample:
-    seen, picture = model.read(sighting), sighting.frame.picture
-    lower_threshold = min(map(model.card.calibration.threshold, (False, True)))
-    worth_showing = seen.count or seen.p_fish >= lower_threshold
-    return Sample(
-        Figures(*(getattr(seen, name) for name in Figures._fields)),
-        taken_at=picture.taken_at,
-        area_m2=picture.area_m2,
-        packed_points=seen.points.astype("<f4").tobytes(),
-        heat=pack_heat(seen) if worth_showing else b"",
-    )
 
 
 def draw_sample(source: Source, frame: int, view: View, sample: Sample, side: int) -> bytes:

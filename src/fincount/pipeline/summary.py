@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from fincount.analysis.series import find_events, maxn_sample, running_median
 from fincount.core.arrays import Floats
 from fincount.core.errors import FincountError
-from fincount.model.calibration import Figures
+from fincount.pipeline.jobs import Figures
 from fincount.pipeline.recording import Counted, Row
 from fincount.report.charts import Series, count_chart, range_strip
 from fincount.report.page import Exhibit
-from fincount.stats.series import find_events, maxn_sample, running_median
 
 Record = dict[str, Any]
 _GAP_S = 1.0

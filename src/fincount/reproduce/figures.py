@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fincount.evaluation.observe import observe
+from fincount.core.geometry import View
+from fincount.labels.footage import clips_of
 from fincount.labels.labelset import LabelSet
 from fincount.media.overlay import visible
 from fincount.model.model import Model
@@ -40,19 +41,20 @@ def map_pictures(model: Model, labels: LabelSet, items: list[int], path: Path) -
     over them (Konovalov Fig. 4)."""
 
     chosen = pd.Series(labels.frames.index.isin(items))
-    seen = dict(observe(model, labels, chosen, lambda *pair: pair, threads=1))
+    view = View(model.card.sizing)
+    seen = dict(pair for clip in clips_of(labels, chosen) for pair in clip.frames(view, False))
     counts = model.card.calibration.counts
     figure = Figure(figsize=(3 * len(seen), 11 if counts else 6), layout="constrained")
     grid = figure.subplots(3 if counts else 2, len(seen), squeeze=False)
-    for column, (item, sighting) in zip(grid.T, seen.items(), strict=True):
-        picture, maps, prediction = sighting.frame.picture, sighting.maps, model.read(sighting)
+    for column, (item, frame) in zip(grid.T, seen.items(), strict=True):
+        picture, prediction = frame.picture, model.predict(frame.picture.pixels)
         height, width = picture.pixels.shape[:2]
         column[0].imshow(visible(picture))
         if counts:
             points = picture.placement.to_working(labels.marks_of(item)[:, :2])
             column[1].imshow(paper_density(points, (width, height)), cmap="jet")
             column[1].set_title(f"true: {labels.frames.loc[item, 'count']:.0f}")
-            column[2].imshow(cv2.resize(maps.density, (width, height)), cmap="jet", vmin=0)
+            column[2].imshow(cv2.resize(prediction.density, (width, height)), cmap="jet", vmin=0)
             log_uncertainty = np.log(prediction.uncertainty or 1)
             column[2].set_title(
                 f"predicted: {prediction.expected:.1f}, log u {log_uncertainty:.2f}"
@@ -60,7 +62,7 @@ def map_pictures(model: Model, labels: LabelSet, items: list[int], path: Path) -
         else:
             column[0].set_title("fish" if labels.frames.loc[item, "present"] else "no fish")
             column[1].imshow(visible(picture))
-            heat = cv2.resize(maps.centres, (width, height))
+            heat = cv2.resize(prediction.density, (width, height))
             column[1].imshow(heat, cmap="jet", vmin=0, vmax=1, alpha=0.4)
             column[1].set_title(f"p = {prediction.p_fish:.2f}")
         for axes in column:

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fincount.analysis.metrics import auc, correlation
 from fincount.labels.labelset import LabelSet
 from fincount.labels.spreadsheet import write_csv
 from fincount.reproduce import figures
 from fincount.reproduce.study import DEFAULT, Row, Study
-from fincount.stats.metrics import auc, correlation
 from fincount.training.recipes import RECIPES, TARLING, TARLING_DEEPFISH
 
 _TRANSFER = f"{TARLING_DEEPFISH.name}-transfer"

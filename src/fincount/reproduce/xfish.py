@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fincount.analysis.metrics import auc
 from fincount.labels.footage import clip_names
 from fincount.labels.labelset import LabelSet
 from fincount.labels.spreadsheet import write_csv
 from fincount.media.files import kind_of, natural_order, open_source
 from fincount.reproduce import figures
 from fincount.reproduce.study import DEFAULT, Row, Study
-from fincount.stats.metrics import auc
 from fincount.training.recipes import XFISH
 
 # row: (false positives of 20,104, false negatives of 15,601, AUC). The paper misprints the second

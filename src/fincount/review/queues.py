@@ -5,9 +5,9 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from fincount.analysis.series import running_median
 from fincount.core.arrays import Floats
 from fincount.pipeline.details import Track
-from fincount.stats.series import running_median
 
 MAXN_CANDIDATES = 3
 TEACH_FRAMES = 50

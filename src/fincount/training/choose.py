@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from fincount.analysis.calibrate import CROWD
 from fincount.core.errors import FincountError, InputError
 from fincount.core.geometry import Sizing, View
 from fincount.labels.footage import clips_of
 from fincount.labels.labelset import LabelSet
 from fincount.media.files import kind_of
 from fincount.model.card import Card
-from fincount.stats.calibrate import CROWD
 from fincount.training.recipes import CAMERA, DENSE, SONAR, Recipe, recipe_named
 
 _FRAMES_MEASURED = 40

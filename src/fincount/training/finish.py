@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from fincount.analysis.calibrate import MIN_FRAMES
 from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
 from fincount.core.version import __version__
@@ -14,7 +15,6 @@ from fincount.model.file import write_model
 from fincount.model.model import Model, load_model
 from fincount.model.runtime import OnnxBackend
 from fincount.simulate.recordings import SIMULATED_PREFIX
-from fincount.stats.calibrate import MIN_FRAMES
 from fincount.training.cuda import BATCH_SIZE, TorchBackend
 from fincount.training.export import export_graph, export_weights
 from fincount.training.held_out import Accuracy, accuracy_of, calibrate, starting_calibration

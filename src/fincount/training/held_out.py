@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from fincount.analysis.calibrate import fit_counting, fit_intervals, fit_presence, for_other_sites
+from fincount.analysis.calibration import Calibration
+from fincount.analysis.counts import Evidence, counts_from, evidence_of
 from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
-from fincount.evaluation.observe import observe
+from fincount.evaluation.observe import Observed, observe
 from fincount.evaluation.scores import headline
-from fincount.model.calibration import Calibration, Evidence, Figures
 from fincount.model.model import Model
-from fincount.model.pooling import Sighting
-from fincount.stats.calibrate import fit_counting, fit_intervals, fit_presence, for_other_sites
 from fincount.training.plan import Plan
 
 Accuracy = dict[str, float | None]
@@ -41,7 +41,7 @@ def calibrate(model: Model, plan: Plan, progress: Progress) -> tuple[Calibration
     """Fit the model's calibration afresh, for moving pictures and for stills."""
     start, seen = model.card.calibration, _HeldOut.observe(model, plan, progress)
     moving = seen.with_context()
-    if moving.evidence:
+    if len(moving.truth):
         stills = _HeldOut.observe(model, plan, progress, stills=True)
         for_stills = stills.fit(start.for_stills or start, plan)
         fitted = replace(moving.fit(start, plan), for_stills=for_stills)
@@ -61,34 +61,28 @@ def accuracy_of(model: Model, plan: Plan, progress: Progress) -> Accuracy:
 class _HeldOut:
     """A network's evidence on the validation frames, beside their labels."""
 
-    evidence: list[Evidence]
+    evidence: Evidence
     truth: pd.DataFrame
 
     @classmethod
     def observe(
         cls, model: Model, plan: Plan, progress: Progress, stills: bool = False
-    ) -> "_HeldOut":
-        def keep(item: int, sighting: Sighting) -> tuple[int, Evidence]:
-            return item, sighting.evidence
-
+    ) -> _HeldOut:
         def report(done: float, step: str) -> None:
             progress(1.0, f"Checking held-out frames: {done:.0%}")
 
-        evidence, truth, threads = [], [], usable_cores()
+        parts, truth, threads = [], [], usable_cores()
         for labels, chosen in plan.chosen("val"):
-            seen = list(
-                observe(
-                    model, labels, chosen, keep, threads=threads, stills=stills, progress=report
-                )
-            )
-            evidence += [each for _, each in seen]
-            truth.append(labels.frames.loc[[item for item, _ in seen], ["count", "present"]])
+            seen = observe(model, labels, chosen, threads=threads, stills=stills, progress=report)
+            parts.append(seen)
+            truth.append(labels.frames.loc[seen.items, ["count", "present"]])
+        seen = Observed.concatenate(parts)
+        evidence = evidence_of(seen.observations, model.card.calibration)[seen.rows]
         return cls(evidence, pd.concat(truth, ignore_index=True))
 
-    def with_context(self) -> "_HeldOut":
-        kept = [i for i, each in enumerate(self.evidence) if not each.still]
-        truth = self.truth.iloc[kept].reset_index(drop=True)
-        return _HeldOut([self.evidence[i] for i in kept], truth)
+    def with_context(self) -> _HeldOut:
+        kept = ~self.evidence.still
+        return _HeldOut(self.evidence[kept], self.truth[kept].reset_index(drop=True))
 
     def fit(self, start: Calibration, plan: Plan) -> Calibration:
         """The papers' outputs stay as published. Tarling's gains intervals and probabilities."""
@@ -98,15 +92,14 @@ class _HeldOut:
         if not start.counts:
             return fitted
         counts = self.truth["count"].dropna()
-        evidence = [self.evidence[i] for i in counts.index]
+        evidence = self.evidence[counts.index.to_numpy()]
         if head == "pyramid":
             fitted = fit_counting(fitted, evidence, counts.to_numpy())
         fitted = fit_intervals(fitted, evidence, counts.to_numpy())
         return for_other_sites(fitted) if plan.holds_out_sites else fitted
 
     def accuracy(self, calibration: Calibration) -> Accuracy:
-        rows = [calibration.figures(each) for each in self.evidence]
-        frames = pd.DataFrame(rows, columns=Figures._fields, dtype=float).assign(
+        frames = pd.DataFrame(counts_from(self.evidence, calibration).columns()).assign(
             true_count=self.truth["count"], present=self.truth["present"]
         )
-        return headline(frames, calibration.threshold(all(each.still for each in self.evidence)))
+        return headline(frames, calibration.threshold(bool(self.evidence.still.all())))

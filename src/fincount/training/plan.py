@@ -8,6 +8,7 @@ import pandas as pd
 
 from fincount.core.errors import FincountError, InputError
 from fincount.labels.labelset import LabelSet
+from fincount.media.fingerprint import fingerprint
 from fincount.model.card import Card
 from fincount.model.file import frame_key, learned_frames
 from fincount.training.recipes import Recipe
@@ -80,7 +81,8 @@ class Plan:
 
     def learned_frames(self) -> set[str]:
         used = pd.concat([self.frames("train"), self.frames("val")])
-        own = set(map(frame_key, used["file"], used["frame"].fillna(0).astype(int)))
+        contents = used["file"].map({f: fingerprint(Path(f)) for f in used["file"].unique()})
+        own = set(map(frame_key, contents, used["frame"].fillna(0).astype(int), strict=True))
         return own | (learned_frames(self.origin.path) if self.origin else set())
 
     def fingerprint(self, *budget: object) -> str:

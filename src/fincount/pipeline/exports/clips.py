@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from fincount.analysis.series import find_events
 from fincount.core.errors import InputError
 from fincount.core.system import replacing
 from fincount.media.files import open_source
@@ -16,7 +17,6 @@ from fincount.pipeline.exports.findings import FileFindings, read_findings
 from fincount.pipeline.results import Results
 from fincount.pipeline.summary import Record
 from fincount.pipeline.tables import write_records
-from fincount.stats.series import find_events
 
 PADDING_S = 2.0
 _INDEX = "clip recording file first_frame last_frame file_start_s start_s end_s".split()

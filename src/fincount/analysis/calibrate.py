@@ -1,16 +1,16 @@
 """Fit a model's calibration to frames that it was not trained on."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
+from fincount.analysis.calibration import Calibration
+from fincount.analysis.counts import Evidence, blend, error_scale, expit
+from fincount.analysis.metrics import recall_threshold
 from fincount.core.arrays import Bools, Floats
-from fincount.model.calibration import Calibration, Evidence, error_scale
-from fincount.stats.metrics import recall_threshold
 
 COVERAGE = 0.9
 MIN_FRAMES = 30
@@ -23,25 +23,25 @@ _NORMAL_REACH = 1.645
 _BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
 
 
-def fit_counting(start: Calibration, evidence: Sequence[Evidence], counts: Floats) -> Calibration:
+def fit_counting(start: Calibration, evidence: Evidence, counts: Floats) -> Calibration:
     """Choose a blend of density and peaks. `start` stays unless another is clearly better."""
     if len(counts) < MIN_FRAMES or not counts.any():
         return start
 
-    density = np.array([each.density_sum for each in evidence])
+    density = evidence.density_sum
     peaks = {
-        threshold: np.array([each.peaks_above(threshold) for each in evidence])
+        threshold: evidence.peaks_above(threshold)
         for threshold in (start.peak_threshold, *_PEAK_THRESHOLDS)
     }
 
     def error(trial: Calibration) -> float:
-        errors = trial.blend(peaks[trial.peak_threshold], density) - counts
+        errors = blend(trial, peaks[trial.peak_threshold], density) - counts
         # The second term keeps the mean honest: the least absolute error alone would run low.
         return float(np.abs(errors).mean() + 0.5 * abs(errors.mean()))
 
     # Among sparse fish, bias varies with the site, so only half of it is corrected.
     trust = 1.0 if counts.mean() >= CROWD else 0.5
-    gain = float(np.clip(counts.sum() / max(density.sum(), 1e-6), 0.5, 2) ** trust)
+    gain = float(np.clip(counts.sum() / max(float(density.sum()), 1e-6), 0.5, 2) ** trust)
     trials = (
         replace(
             start, peak_weight=weight, peak_threshold=threshold, peak_fade=fade, density_gain=gain
@@ -55,16 +55,15 @@ def fit_counting(start: Calibration, evidence: Sequence[Evidence], counts: Float
     return best if error(best) < 0.97 * error(start) else start
 
 
-def fit_intervals(start: Calibration, evidence: Sequence[Evidence], counts: Floats) -> Calibration:
+def fit_intervals(start: Calibration, evidence: Evidence, counts: Floats) -> Calibration:
     """Split conformal calibration, scaled by the learned uncertainty, by band of the estimate."""
     if len(counts) < MIN_FRAMES:
         wide = Calibration()
         return replace(
             start, band_edges=(), band_reach=wide.band_reach, largest_count=0.0, frames=len(counts)
         )
-    expected = np.array([start.expected(each) for each in evidence])
-    scales = [error_scale(e, each.uncertainty) for e, each in zip(expected, evidence, strict=True)]
-    scores = np.abs(counts - expected) / scales
+    expected = blend(start, evidence.peaks_above(start.peak_threshold), evidence.density_sum)
+    scores = np.abs(counts - expected) / error_scale(expected, evidence.uncertainty)
     edges: list[float] = []
     for edge in _BAND_EDGES:
         in_band = (expected >= (edges[-1] if edges else 0)) & (expected < edge)
@@ -87,11 +86,11 @@ def for_other_sites(fitted: Calibration) -> Calibration:
     return replace(fitted, band_reach=tuple(max(r, _NORMAL_REACH) for r in fitted.band_reach))
 
 
-def fit_presence(start: Calibration, evidence: Sequence[Evidence], present: Bools) -> Calibration:
+def fit_presence(start: Calibration, evidence: Evidence, present: Bools) -> Calibration:
     """Logistic regression on the strongest peak and the density's sum, and the event threshold."""
     if min(present.sum(), (~present).sum()) < _MIN_PER_CLASS:
         return start
-    features = np.array([(*each.presence_features(), 1.0) for each in evidence])
+    features = evidence.presence_features()
     signs, prior = np.where(present, 1.0, -1.0), np.array(start.presence_weights)
 
     def cost(weights: Floats) -> float:
@@ -100,7 +99,7 @@ def fit_presence(start: Calibration, evidence: Sequence[Evidence], present: Bool
     slopes = [(0.05, None) if weight else (0, 0) for weight in prior[:2]]
     top, total, offset = minimize(cost, prior, bounds=[*slopes, (None, None)]).x.tolist()
     fitted = replace(start, presence_weights=(top, total, offset))
-    fish = np.array([fitted.p_fish(each) for each in evidence])[present]
+    fish = expit(features @ fitted.presence_weights)[present]
     # Never above a half: at a new site, a threshold that suits easy frames would lose fish.
     return replace(fitted, fish_threshold=float(np.clip(recall_threshold(fish), 0.05, 0.5)))
 

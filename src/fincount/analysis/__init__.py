@@ -1,0 +1,1 @@
+"""Pure functions over raw output: counts, intervals, MaxN, events, metrics and the audit."""

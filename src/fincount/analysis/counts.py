@@ -1,0 +1,178 @@
+"""From raw output to each frame's count, its interval and the probability of any fish."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fincount.analysis.calibration import Calibration
+from fincount.core.arrays import Bools, Floats, Ints
+from fincount.core.columns import Columns, Rows
+from fincount.core.observations import NO_WINDOW, FrameOutputs, Observations
+
+
+@dataclass(frozen=True, eq=False)
+class Counts(Columns):
+    """By frame. All are NaN where it was not read, and all but `p_fish` if the model only detects.
+
+    `count` is `expected` rounded, and `count_low` and `count_high` bound a 90% interval.
+    """
+
+    count: Floats
+    expected: Floats
+    count_low: Floats
+    count_high: Floats
+    uncertainty: Floats
+    p_fish: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """`is_fish` says which of the candidates were counted."""
+
+    counts: Counts
+    is_fish: Bools
+
+
+def estimate(observations: Observations, calibration: Calibration) -> Estimates:
+    """Count the fish in each frame. It reads no footage, so it can be redone at any time."""
+    counts = counts_from(evidence_of(observations, calibration), calibration)
+    frame_of, score = observations.frame_of, observations.candidates.score
+    # Frames stay in order, and within each the strongest candidate comes first.
+    order = np.argsort(frame_of - 0.5 * score.astype(float), kind="stable")
+    per_frame = np.bincount(frame_of, minlength=len(observations))
+    rank = np.arange(len(order)) - (np.cumsum(per_frame) - per_frame)[frame_of]
+    is_fish = np.empty(len(order), bool)
+    is_fish[order] = rank < counts.count[frame_of]
+    return Estimates(counts, is_fish)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the counting rules go by, frame by frame, after any pooling.
+
+    `peaks_above` gives the number of candidates above a threshold.
+    """
+
+    density_sum: Floats
+    top: Floats
+    uncertainty: Floats
+    still: Bools
+    peaks_above: Callable[[float], Floats]
+
+    def __getitem__(self, rows: Rows) -> Evidence:
+        arrays = self.density_sum[rows], self.top[rows], self.uncertainty[rows], self.still[rows]
+        return Evidence(*arrays, lambda threshold: self.peaks_above(threshold)[rows])
+
+    def presence_features(self) -> Floats:
+        terms = logit(self.top), np.log(self.density_sum + 1e-3), np.ones(len(self.top))
+        return np.column_stack(terms)
+
+
+def evidence_of(observations: Observations, calibration: Calibration) -> Evidence:
+    frames, odds = observations.frames, logit(observations.candidates.score)
+
+    def peaks_above(threshold: float) -> Floats:
+        # A candidate near the threshold counts for a part of a fish.
+        shares = expit((odds - logit(np.array(threshold))) / calibration.peak_softness)
+        return np.bincount(observations.frame_of, shares, len(frames)).astype(float)
+
+    sums, tops, doubts = np.array([frames.density_sum, frames.top, frames.uncertainty], float)
+    alone = Evidence(sums, tops, doubts, frames.still, peaks_above)
+    return _pooled(alone, frames, calibration) if calibration.pools_frames else alone
+
+
+def counts_from(evidence: Evidence, calibration: Calibration) -> Counts:
+    if calibration.for_stills and evidence.still.any():
+        stills = counts_from(evidence, calibration.for_stills)
+        if evidence.still.all():
+            return stills
+        moving = counts_from(evidence, replace(calibration, for_stills=None)).columns()
+        return Counts(
+            **{n: np.where(evidence.still, each, moving[n]) for n, each in stills.columns().items()}
+        )
+    p_fish = expit(evidence.presence_features() @ calibration.presence_weights)
+    if not calibration.counts:
+        unknown = np.full(len(p_fish), np.nan)
+        return Counts(unknown, unknown, unknown, unknown, unknown, p_fish)
+    peaks = evidence.peaks_above(calibration.peak_threshold)
+    expected = blend(calibration, peaks, evidence.density_sum)
+    low, high = interval(calibration, expected, evidence.uncertainty)
+    return Counts(expected.round(), expected, low, high, evidence.uncertainty, p_fish)
+
+
+def blend(calibration: Calibration, peaks: Floats, density_sum: Floats) -> Floats:
+    weight = calibration.peak_weight / (1 + calibration.peak_fade * peaks)
+    return weight * peaks + (1 - weight) * calibration.density_gain * density_sum
+
+
+def interval(
+    calibration: Calibration, expected: Floats, uncertainty: Floats
+) -> tuple[Floats, Floats]:
+    band = np.searchsorted(calibration.band_edges, expected, "right")
+    half = np.take(calibration.band_reach, band) * error_scale(expected, uncertainty)
+    # Nothing was measured above the largest calibration count, so the interval opens up there.
+    half += 0.3 * np.maximum(0, expected - calibration.largest_count)
+    low, high = np.ceil(expected - half - 1e-6), np.floor(expected + half + 1e-6)
+    whole = expected.round()
+    return np.abs(np.minimum(low, whole).clip(0)), np.maximum(high, whole)
+
+
+def error_scale(expected: Floats | float, uncertainty: Floats) -> Floats:
+    """The learned uncertainty, with a floor: a network is surest just where it misses a fish."""
+    return uncertainty + 0.1 + 0.02 * expected
+
+
+def logit(p: Floats) -> Floats:
+    p = np.clip(p.astype(float), 1e-7, 1 - 1e-7)
+    return np.asarray(np.log(p / (1 - p)))
+
+
+def expit(odds: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(odds / 2))
+
+
+def _pooled(alone: Evidence, frames: FrameOutputs, calibration: Calibration) -> Evidence:
+    """Let the frames around a doubtful one settle what it shows. A ripple fools the network for
+    one frame; a fish is there in the next as well."""
+    own, other = _neighbours(frames, calibration.pool_reach_s)
+    apart = (frames.time_s[other] - frames.time_s[own]) / (calibration.pool_reach_s / 2)
+    if calibration.counts:
+        # A neighbour counts only as far as it lies within the frame's own doubt. So a clear fish
+        # that crosses in two frames is kept, and so is the clearly empty frame beside it.
+        unlike = alone.density_sum[other] - alone.density_sum[own]
+        apart = np.hypot(apart, unlike / error_scale(0, alone.uncertainty)[own])
+    weights = np.exp(-0.5 * apart**2)
+    total = 1 + np.bincount(own, weights, len(frames))
+
+    def mean(values: Floats) -> Floats:
+        return np.asarray((values + np.bincount(own, weights * values[other], len(frames))) / total)
+
+    if not calibration.counts:
+        # In log odds, a frame that the model is sure of outweighs several doubtful ones.
+        return replace(alone, top=expit(mean(logit(alone.top))))
+    return Evidence(
+        mean(alone.density_sum),
+        mean(alone.top),
+        mean(alone.uncertainty),
+        alone.still,
+        lambda threshold: mean(alone.peaks_above(threshold)),
+    )
+
+
+def _neighbours(frames: FrameOutputs, reach_s: float) -> tuple[Ints, Ints]:
+    """Each pair of frames that are near in time, both ways round. Only frames that share a
+    background are paired, so the division of work cannot matter."""
+    read = np.flatnonzero(frames.read)
+    window, time_s = frames.window[read], frames.time_s[read]
+    run = np.cumsum(np.diff(window, prepend=NO_WINDOW) != 0)
+    first, step = np.flatnonzero(window != NO_WINDOW), 0
+    earlier, later = [read[:0]], [read[:0]]
+    while len(first):
+        step += 1
+        first = first[first + step < len(read)]
+        second = first + step
+        first = first[(run[second] == run[first]) & (time_s[second] - time_s[first] <= reach_s)]
+        earlier.append(read[first])
+        later.append(read[first + step])
+    return np.concatenate(earlier + later), np.concatenate(later + earlier)

@@ -1,0 +1,77 @@
+"""Tables that are held as one NumPy array for each column."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from fincount.core.arrays import Bools, Ints
+
+type Rows = Bools | Ints | slice
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Each field of a subclass is an array with the same number of rows."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def __getitem__(self, rows: Rows | list[int]) -> Self:
+        """The rows that a mask, a slice or a list of row numbers picks."""
+        return type(self)(**{name: column[rows] for name, column in self.columns().items()})
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """The rows of one or more tables, in order."""
+        # A table without rows may not know how wide its columns are.
+        parts = [part for part in parts if len(part)] or parts[:1]
+        names = parts[0].columns()
+        return cls(**{n: np.concatenate([getattr(part, n) for part in parts]) for n in names})
+
+    def pack(self) -> bytes:
+        """Bytes for `unpack`. Nothing is pickled."""
+        return msgspec.msgpack.encode({n: _pack(column) for n, column in self.columns().items()})
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        stored = msgspec.msgpack.decode(packed, type=dict[str, _Packed])
+        return cls(**{name: _unpack(column) for name, column in stored.items()})
+
+
+class _Packed(msgspec.Struct, array_like=True):
+    dtype: str
+    shape: tuple[int, ...]
+    data: bytes
+    encoding: str = "plain"
+
+
+def _pack(column: NDArray[Any]) -> _Packed:
+    constant = len(column) > 1 and (column == column[0]).all()
+    kept = column[:1] if constant else column
+    data = msgspec.msgpack.encode(kept.tolist()) if column.dtype.hasobject else kept.tobytes()
+    if constant:
+        return _Packed(column.dtype.str, column.shape, data, "constant")
+    # Features hardly compress, and they are most of what has to be read back quickly.
+    if len(data) > 256 and len(zlib.compress(data[:4096], 1)) < 0.7 * len(data[:4096]):
+        return _Packed(column.dtype.str, column.shape, zlib.compress(data, 1), "zlib")
+    return _Packed(column.dtype.str, column.shape, data)
+
+
+def _unpack(packed: _Packed) -> NDArray[Any]:
+    data = zlib.decompress(packed.data) if packed.encoding == "zlib" else packed.data
+    if np.dtype(packed.dtype).hasobject:
+        values = np.array(msgspec.msgpack.decode(data), object)
+    else:
+        values = np.frombuffer(data, packed.dtype)
+    if packed.encoding == "constant":
+        row = packed.shape[1:]
+        return np.broadcast_to(values.reshape(1, *row), packed.shape)
+    return values.reshape(packed.shape)

@@ -1,1 +1,0 @@
-"""Error metrics, calibration, MaxN and events."""
