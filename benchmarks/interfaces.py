@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 import fincount
-from fincount.pipeline.publish import publish
+from fincount.results.output import publish
 
 FORMATS = ["clips", "overlay", "via", "viame", "megadetector"]
 WARM_UP_STEPS, TIMED_STEPS = 6, 50

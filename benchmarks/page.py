@@ -18,8 +18,8 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 import fincount
-from fincount.pipeline.publish import publish
-from fincount.pipeline.results import Results
+from fincount.results.output import publish
+from fincount.results.results import Results
 
 # Milliseconds from a key to the next frame on screen.
 PRESS = """key => new Promise(resolve => {

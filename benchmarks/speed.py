@@ -116,8 +116,8 @@ class Bench:
         from fincount.core.geometry import View
         from fincount.media.context import plan_windows
         from fincount.media.files import open_source
-        from fincount.pipeline.devices import choose_model
-        from fincount.pipeline.jobs import count_windows, warm_up
+        from fincount.surveying.devices import choose_model
+        from fincount.surveying.jobs import count_windows, warm_up
 
         video, model = (
             open_source(inputs.make("gopro", self.data, self.work) / "a.mp4"),

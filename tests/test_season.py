@@ -22,7 +22,7 @@ from fincount import FincountError
 from fincount.analysis.calibration import Calibration
 from fincount.core.cells import escape_cell, unescape_cell
 from fincount.core.durations import clock_text, parse_duration
-from fincount.pipeline.workers import JobLost, Processes
+from fincount.surveying.workers import JobLost, Processes
 
 TABLES = ["frames.csv", "recordings.csv", "bins.csv", "events.csv", "points.csv"]
 

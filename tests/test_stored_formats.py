@@ -9,8 +9,8 @@ import pytest
 from footage import scene
 
 import fincount
-from fincount.pipeline.publish import publish
-from fincount.pipeline.results import Results
+from fincount.results.output import publish
+from fincount.results.results import Results
 
 STORED = Path(__file__).with_name("stored")
 

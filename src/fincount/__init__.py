@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from fincount.evaluation.evaluate import evaluate
     from fincount.labels.read import read_labels
     from fincount.model.model import load_model
-    from fincount.pipeline.exports.export import export
-    from fincount.pipeline.survey import survey
+    from fincount.results.exports.export import export
+    from fincount.surveying.survey import survey
     from fincount.training.train import train
 
 __all__ = [
@@ -32,10 +32,10 @@ __all__ = [
 _HOMES = {
     "Detections": "core.detections",
     "evaluate": "evaluation.evaluate",
-    "export": "pipeline.exports.export",
+    "export": "results.exports.export",
     "load_model": "model.model",
     "read_labels": "labels.read",
-    "survey": "pipeline.survey",
+    "survey": "surveying.survey",
     "train": "training.train",
 }
 

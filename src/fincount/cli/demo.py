@@ -12,7 +12,7 @@ def demo(
     ),
 ) -> None:
     """Simulate sonar recordings, survey them, and compare with the true counts."""
-    from fincount.pipeline.demo import run_demo
+    from fincount.surveying.demo import run_demo
 
     with progress_bar() as progress:
         results, frames = run_demo(output, progress)

@@ -43,7 +43,7 @@ def survey(
     with ExitStack() as stack:
         executor = None
         if scheduler:
-            from fincount.pipeline.cluster import dask_executor
+            from fincount.surveying.cluster import dask_executor
 
             executor, threads = stack.enter_context(dask_executor(scheduler))
             workers = workers or threads

@@ -7,7 +7,7 @@ import numpy as np
 
 from fincount.analysis.series import running_median
 from fincount.core.arrays import Floats
-from fincount.pipeline.details import Track
+from fincount.results.store import Track
 
 MAXN_CANDIDATES = 3
 TEACH_FRAMES = 50

@@ -22,8 +22,8 @@ from starlette.staticfiles import StaticFiles
 
 from fincount.core.errors import FincountError, describe
 from fincount.labels.store import Label, StaleWrite
-from fincount.pipeline.publish import publish
-from fincount.pipeline.results import LOCK, REPORT, Results
+from fincount.results.output import publish
+from fincount.results.results import LOCK, REPORT, Results
 from fincount.review.frames import FrameServer
 from fincount.review.guard import Guard
 from fincount.review.session import Session

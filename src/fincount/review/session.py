@@ -12,9 +12,9 @@ from fincount.core.errors import FincountError, InputError
 from fincount.core.geometry import Sizing
 from fincount.labels.store import Label, Mark
 from fincount.media.overlay import heat_layer
-from fincount.pipeline.checks import AUDIT_QUEUE, MAXN_QUEUE, Checks
-from fincount.pipeline.details import FILE_NAME, Details
-from fincount.pipeline.results import Results
+from fincount.results.audit import AUDIT_QUEUE, MAXN_QUEUE, Checks
+from fincount.results.results import Results
+from fincount.results.store import FILE_NAME, Details
 from fincount.review import queues
 from fincount.review.frames import FrameServer, Shown
 

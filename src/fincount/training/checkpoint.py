@@ -38,7 +38,7 @@ class Checkpoint:
             with safetensors.safe_open(self.path, "pt") as file:
                 notes = file.metadata() or {}
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        except (FileNotFoundError, safetensors.SafetensorError):
+        except FileNotFoundError, safetensors.SafetensorError:
             return Standing()
         if notes.get("fingerprint") != self.fingerprint:
             return Standing()

@@ -19,21 +19,21 @@ from fincount.labels import store
 from fincount.media.files import Kind, reader_of
 from fincount.media.fingerprint import fingerprint
 from fincount.model.file import frame_key, learned_frames
-from fincount.pipeline import results
-from fincount.pipeline.cache import Cache, identity
-from fincount.pipeline.counting import Crew
-from fincount.pipeline.details import add_details, writing_details
-from fincount.pipeline.devices import choose_model, resolve_device
-from fincount.pipeline.discover import Recording, discover
-from fincount.pipeline.jobs import ModelChoice, warm_up
-from fincount.pipeline.publish import publish
-from fincount.pipeline.recording import Counted, count_recording
-from fincount.pipeline.results import ModelUsed, Results, Run, is_results_folder
-from fincount.pipeline.settings import Deployment, Settings
-from fincount.pipeline.summary import Summary, make_exhibit, summarise
-from fincount.pipeline.tables import COLUMNS, writing_tables
-from fincount.pipeline.workers import Workers
-from fincount.report.page import Exhibit
+from fincount.results import results
+from fincount.results.output import publish
+from fincount.results.report.page import Exhibit
+from fincount.results.results import ModelUsed, Results, Run, is_results_folder
+from fincount.results.settings import Deployment, Settings
+from fincount.results.store import add_details, writing_details
+from fincount.results.summary import Summary, make_exhibit, summarise
+from fincount.results.tables import COLUMNS, writing_tables
+from fincount.surveying.cache import Cache, identity
+from fincount.surveying.counting import Crew
+from fincount.surveying.devices import choose_model, resolve_device
+from fincount.surveying.discover import Recording, discover
+from fincount.surveying.jobs import ModelChoice, warm_up
+from fincount.surveying.recording import Counted, count_recording
+from fincount.surveying.workers import Workers
 
 _BYTES_PER_WORKER = 200_000
 _LOADING_S = 600
@@ -133,7 +133,7 @@ def _deployments(
 ) -> dict[str, Deployment]:
     if table is None:
         return {recording.name: default for recording in recordings}
-    from fincount.pipeline.deployments import read_deployments  # It needs pandas, which is slow.
+    from fincount.surveying.deployments import read_deployments  # It needs pandas, which is slow.
 
     return read_deployments(Path(table), recordings, default)
 

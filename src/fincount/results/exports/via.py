@@ -10,8 +10,8 @@ from fincount.core.geometry import Sizing, View
 from fincount.core.system import relative_name, replacing
 from fincount.media.files import open_source
 from fincount.media.overlay import as_jpeg, visible
-from fincount.pipeline.exports.findings import FileFindings, Finding, read_findings
-from fincount.pipeline.results import Results
+from fincount.results.exports.findings import FileFindings, Finding, read_findings
+from fincount.results.results import Results
 
 _FRAME_EVERY_S = 5
 

@@ -49,7 +49,7 @@ def render_report(
     for event in events:
         events_of[event["recording"]].append(event)
     environment = Environment(
-        loader=PackageLoader("fincount.report"),
+        loader=PackageLoader("fincount.results.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -12,11 +12,11 @@ from fincount.media.context import Shot, Window, plan_windows
 from fincount.media.files import Kind, open_source
 from fincount.media.source import Source
 from fincount.media.stills import Stills
-from fincount.pipeline.cache import Cache, identity, key_of
-from fincount.pipeline.discover import Part
-from fincount.pipeline.jobs import ModelChoice, Sample, count_windows, draw_sample
-from fincount.pipeline.settings import Settings
-from fincount.pipeline.workers import Workers
+from fincount.results.settings import Settings
+from fincount.surveying.cache import Cache, identity, key_of
+from fincount.surveying.discover import Part
+from fincount.surveying.jobs import ModelChoice, Sample, count_windows, draw_sample
+from fincount.surveying.workers import Workers
 
 _MOST_SHOTS_IN_A_JOB = 180
 _FEWEST_SHOTS_IN_A_JOB = 16

@@ -15,10 +15,10 @@ from fincount.core.durations import DEFAULT_FPS, parse_duration
 from fincount.core.errors import FincountError
 from fincount.core.progress import Progress, no_progress
 from fincount.core.system import PathName
-from fincount.pipeline.workers import Borrowed, Processes, Workers
+from fincount.surveying.workers import Borrowed, Processes, Workers
 
 if TYPE_CHECKING:
-    from fincount.pipeline.results import Results
+    from fincount.results.results import Results
 
 
 def survey(
@@ -54,8 +54,8 @@ def survey(
     pool: Workers = Borrowed(executor) if executor else Processes()
     with closing(pool):
         pool.staff(1, _load_libraries)
-        from fincount.pipeline.conduct import conduct
-        from fincount.pipeline.settings import Settings
+        from fincount.results.settings import Settings
+        from fincount.surveying.run import conduct
 
         return conduct(
             pool,
@@ -71,4 +71,4 @@ def survey(
 
 
 def _load_libraries() -> None:
-    import_module("fincount.pipeline.jobs")
+    import_module("fincount.surveying.jobs")

@@ -9,9 +9,9 @@ from urllib.parse import quote
 from fincount.core.cells import escape_cell
 from fincount.core.errors import FincountError
 from fincount.core.system import relative_name, replacing
-from fincount.pipeline.exports.findings import FileFindings, read_findings
-from fincount.pipeline.exports.places import places
-from fincount.pipeline.results import Results
+from fincount.results.exports.findings import FileFindings, read_findings
+from fincount.results.exports.places import places
+from fincount.results.results import Results
 
 BOX_SHARE = 0.03
 _HEADER = (

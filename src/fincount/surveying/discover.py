@@ -11,7 +11,7 @@ from fincount.core.errors import FincountError, InputError
 from fincount.core.system import path_text
 from fincount.media.files import Kind, footage_under, kind_of, natural_order
 from fincount.media.sonar.formats import read_headers
-from fincount.pipeline.results import is_results_folder
+from fincount.results.results import is_results_folder
 
 _GOPRO = re.compile(r"(.*?)(?:GOPR|(G[PHXS])(\d\d))(\d{4})", re.IGNORECASE)
 _GOPRO_LOOP = re.compile(r"(.*?G[HX][A-Z]{2})(\d{4})", re.IGNORECASE)

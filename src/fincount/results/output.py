@@ -4,10 +4,10 @@ from typing import Any
 
 from fincount.core.system import replacing
 from fincount.labels import store
-from fincount.pipeline.details import Details
-from fincount.pipeline.results import Results
-from fincount.pipeline.tables import COLUMNS, write_records
-from fincount.report.page import Checked, render_report
+from fincount.results.report.page import Checked, render_report
+from fincount.results.results import Results
+from fincount.results.store import Details
+from fincount.results.tables import COLUMNS, write_records
 
 
 def publish(results: Results) -> None:
@@ -30,7 +30,7 @@ def publish(results: Results) -> None:
 
 
 def _write_checked_tables(results: Results, recordings: list[dict[str, Any]]) -> Checked:
-    from fincount.pipeline.checks import Checks  # It needs SciPy, which a plain survey does not.
+    from fincount.results.audit import Checks  # It needs SciPy, which a plain survey does not.
 
     checks = Checks(results, Details(results.folder).tracks())
     maxn, taxa = checks.confirmed()

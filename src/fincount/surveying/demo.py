@@ -6,9 +6,9 @@ import pandas as pd
 
 from fincount.core.progress import Progress
 from fincount.labels.read import read_labels
-from fincount.pipeline.results import Results
-from fincount.pipeline.survey import survey
+from fincount.results.results import Results
 from fincount.simulate.recordings import Scenario, write_scenarios
+from fincount.surveying.survey import survey
 
 _SCENARIOS = [
     Scenario(fish=300, frames=60, dolphins=2, window_m=(3, 14), beams=128, fps=3),

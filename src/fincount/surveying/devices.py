@@ -7,7 +7,7 @@ from os import PathLike
 
 from fincount.core.system import check_device
 from fincount.model.file import locate, read_card
-from fincount.pipeline.jobs import ModelChoice
+from fincount.surveying.jobs import ModelChoice
 
 
 def choose_model(model: str | PathLike[str], device: str) -> ModelChoice:

@@ -4,10 +4,10 @@ from os import PathLike
 from pathlib import Path
 
 from fincount.core.errors import FincountError, InputError
-from fincount.pipeline.details import Details
-from fincount.pipeline.exports import clips, megadetector, overlay, via, viame
-from fincount.pipeline.results import Results
-from fincount.pipeline.tables import COLUMNS
+from fincount.results.exports import clips, megadetector, overlay, via, viame
+from fincount.results.results import Results
+from fincount.results.store import Details
+from fincount.results.tables import COLUMNS
 
 _OURS = {*COLUMNS, "run", "report", "audit", "taxa", "review", "details", "cache"}
 _WRITERS = {

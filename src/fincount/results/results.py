@@ -16,7 +16,7 @@ from fincount.core.system import relative_name, replacing
 from fincount.core.versioned import decode_versioned
 from fincount.media.files import Kind
 from fincount.model.card import Card
-from fincount.pipeline.settings import Settings
+from fincount.results.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd

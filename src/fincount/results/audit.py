@@ -14,8 +14,8 @@ from fincount.core.errors import FincountError
 from fincount.labels.store import Label, ReviewStore
 from fincount.media.fingerprint import fingerprint
 from fincount.model.file import frame_key
-from fincount.pipeline.details import Track
-from fincount.pipeline.results import Results
+from fincount.results.results import Results
+from fincount.results.store import Track
 
 MAXN_QUEUE, AUDIT_QUEUE = "maxn", "audit"
 MAX_AUDIT = 10_000

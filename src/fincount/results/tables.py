@@ -8,8 +8,8 @@ from typing import Any
 
 from fincount.core.cells import csv_encoding, escape_cell
 from fincount.core.system import replacing
-from fincount.pipeline.recording import Counted
-from fincount.pipeline.summary import Record, Summary
+from fincount.results.summary import Record, Summary
+from fincount.surveying.recording import Counted
 
 _HEADERS = {
     "frames": "recording file frame time_s timestamp count expected count_low count_high "

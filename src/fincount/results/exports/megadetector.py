@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fincount.core.system import replacing
-from fincount.pipeline.exports.findings import UNNAMED, FileFindings, read_findings
-from fincount.pipeline.exports.viame import BOX_SHARE
-from fincount.pipeline.results import Results
+from fincount.results.exports.findings import UNNAMED, FileFindings, read_findings
+from fincount.results.exports.viame import BOX_SHARE
+from fincount.results.results import Results
 
 # Every counted fish stays above the threshold that viewers apply by default.
 _THRESHOLD = 0.2

@@ -9,10 +9,10 @@ import numpy as np
 from fincount.analysis.series import find_events, maxn_sample, running_median
 from fincount.core.arrays import Floats
 from fincount.core.errors import FincountError
-from fincount.pipeline.jobs import Figures
-from fincount.pipeline.recording import Counted, Row
-from fincount.report.charts import Series, count_chart, range_strip
-from fincount.report.page import Exhibit
+from fincount.results.report.charts import Series, count_chart, range_strip
+from fincount.results.report.page import Exhibit
+from fincount.surveying.jobs import Figures
+from fincount.surveying.recording import Counted, Row
 
 Record = dict[str, Any]
 _GAP_S = 1.0

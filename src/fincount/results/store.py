@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from fincount.core.arrays import Floats, Ints
 from fincount.core.errors import InputError
 from fincount.core.system import replacing
-from fincount.pipeline.jobs import Figures, unpack_points
-from fincount.pipeline.recording import Counted
-from fincount.report.page import Exhibit
+from fincount.results.report.page import Exhibit
+from fincount.surveying.jobs import Figures, unpack_points
+from fincount.surveying.recording import Counted
 
 FILE_NAME = "details.sqlite"
 _SCHEMA = """

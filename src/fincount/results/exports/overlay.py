@@ -14,10 +14,10 @@ from fincount.core.geometry import Sizing
 from fincount.core.system import replacing
 from fincount.media.files import open_source
 from fincount.media.overlay import GREEN, WHITE, draw_overlay
-from fincount.pipeline.details import Details
-from fincount.pipeline.exports.findings import FileFindings, read_findings
-from fincount.pipeline.exports.places import places
-from fincount.pipeline.results import Results
+from fincount.results.exports.findings import FileFindings, read_findings
+from fincount.results.exports.places import places
+from fincount.results.results import Results
+from fincount.results.store import Details
 
 _LONGEST_SIDE = 960
 

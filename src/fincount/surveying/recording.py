@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from fincount.core.errors import FincountError, describe
 from fincount.media.context import Window
-from fincount.pipeline.counting import Crew, PartCounter, Plan
-from fincount.pipeline.discover import Recording
-from fincount.pipeline.jobs import ModelChoice, Sample
-from fincount.pipeline.settings import Deployment
+from fincount.results.settings import Deployment
+from fincount.surveying.counting import Crew, PartCounter, Plan
+from fincount.surveying.discover import Recording
+from fincount.surveying.jobs import ModelChoice, Sample
 
 _CAUSES_NAMED = 3
 

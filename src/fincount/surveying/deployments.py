@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from fincount.core.durations import parse_duration
 from fincount.core.errors import FincountError, InputError
 from fincount.labels.spreadsheet import Sheet
-from fincount.pipeline.discover import Recording
-from fincount.pipeline.settings import Deployment
-from fincount.pipeline.tables import COLUMNS
+from fincount.results.settings import Deployment
+from fincount.results.tables import COLUMNS
+from fincount.surveying.discover import Recording
 
 _TIMES = {"start": "start_s", "start_s": "start_s", "end": "end_s", "end_s": "end_s"}
 _TIMES |= {"clock_offset": "clock_offset_s", "clock_offset_s": "clock_offset_s"}

@@ -14,8 +14,8 @@ from fincount.core.types import Picture, Unread
 from fincount.labels import store
 from fincount.media.files import Kind, open_source
 from fincount.media.source import Source
-from fincount.pipeline.details import Details, Track
-from fincount.pipeline.results import Results
+from fincount.results.results import Results
+from fincount.results.store import Details, Track
 
 UNNAMED = "fish"
 

@@ -1,1 +1,0 @@
-"""From input paths to a results folder, and from there to other tools."""

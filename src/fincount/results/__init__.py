@@ -1,0 +1,1 @@
+"""A results folder: its store, the corrected view of it, tables, report and exports."""
