@@ -101,8 +101,8 @@ def test_labels_for_another_size_or_an_ambiguous_name_are_reported(folder):
     Image.fromarray(scene()[:64]).save(folder / "images" / "a.jpg")
     labels = read_labels(written(folder / "coco.json", FILES["coco.json"]), unvisited="empty")
     assert len(labels.frames) == len(labels.missing_files) == 1
-    assert "their size" in labels.problems[0]
-    assert "several files" in labels.problems[1]
+    assert "several files" in labels.problems[0]
+    assert "their size" in labels.problems[1]
 
 
 @pytest.mark.parametrize(

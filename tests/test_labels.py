@@ -62,7 +62,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path_factory, habit
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("name,x,y\na.jpg,1,2\n", "no header row with a 'file' column"),
+        ("name,x,y\na.jpg,1,2\n", "table with a file column"),
         ("file,x,y\na.jpg,1,2\n\nb.jpg,one,2\n", r"row 4: x is not a number \('one'\)"),
         ("file,x,y\na.jpg,1,\n", "row 2: a position needs both"),
         ('file,x,y\na.jpg,"1,234",2\n', "thousands or a decimal"),

@@ -11,6 +11,15 @@ if TYPE_CHECKING:
 
 _MISSING_SHOWN = 5
 
+LabelFormat = Annotated[
+    str | None,
+    Option(
+        "--format", metavar="NAME", help="The label format, such as coco. By default, detected."
+    ),
+]
+MinScore = Annotated[
+    float | None, Option(help="Leave out detections under this score, 0.1 by default.")
+]
 FishClasses = Annotated[
     list[str] | None, Option(metavar="A,B", help="Other tools' classes that are fish, or all.")
 ]
@@ -21,7 +30,12 @@ Unvisited = Annotated[
 
 
 def load(
-    path: Path, fish: list[str] | None, noise: list[str] | None, unvisited: str | None
+    path: Path,
+    fish: list[str] | None,
+    noise: list[str] | None,
+    unvisited: str | None,
+    format: str | None = None,
+    min_score: float | None = None,
 ) -> LabelSet:
     def names(options: list[str] | None) -> list[str]:
         return [
@@ -29,7 +43,12 @@ def load(
         ]
 
     label_set = fincount.read_labels(
-        path, fish_classes=names(fish), noise_classes=names(noise), unvisited=unvisited
+        path,
+        format=format,
+        fish_classes=names(fish),
+        noise_classes=names(noise),
+        unvisited=unvisited,
+        min_score=min_score,
     )
     for problem in label_set.problems:
         say(f"{path}: {problem}", error=True)
@@ -38,14 +57,16 @@ def load(
 
 def labels(
     path: Annotated[Path, Argument(metavar="LABELS", help="A label file or folder.")],
+    format_: LabelFormat = None,
     as_json: Json = False,
     output: Annotated[Path | None, Option("--output", "-o", help="Save as a label CSV.")] = None,
     fish_classes: FishClasses = None,
     noise_classes: NoiseClasses = None,
     unvisited: Unvisited = None,
+    min_score: MinScore = None,
 ) -> None:
     """Summarise a label set, list its problems, or convert it."""
-    label_set = load(path, fish_classes, noise_classes, unvisited)
+    label_set = load(path, fish_classes, noise_classes, unvisited, format_, min_score)
     if output:
         label_set.write(output)
     summary = label_set.summary()

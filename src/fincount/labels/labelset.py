@@ -11,13 +11,13 @@ import pandas as pd
 
 from fincount.core.arrays import Floats
 from fincount.core.errors import InputError
-from fincount.core.system import relative_name
-from fincount.labels.spreadsheet import write_csv
+from fincount.core.names import one_spelling
+from fincount.core.system import PathName
+from fincount.formats import label_csv
+from fincount.formats.label_csv import NUMBER_COLUMNS, TEXT_COLUMNS
+from fincount.labels.regions import PATTERN
 
-TEXT_COLUMNS = ["file", "kind", "taxon", "clip", "site", "split", "region"]
-NUMBER_COLUMNS = ["frame", "frame_end", "x", "y", "width", "height", "count", "present"]
-NUMBER_COLUMNS += ["complete"]
-_MARK_COLUMNS = ["x", "y", "width", "height", "kind", "taxon"]
+_MARK_COLUMNS = ["x", "y", "width", "height", "kind", "taxon", "track", "length_m", "score"]
 _ITEM_KEY = ["file", "frame", "frame_end", "region"]
 
 
@@ -29,8 +29,9 @@ class LabelSet:
     `frame_end` (NaN if not given), `count` (NaN if unknown), `present`, `located` (every fish has
     a mark), `complete` (no fish is left out), `in_metres`, `clip`, `site`, `split` and `region`.
     An incomplete frame without `present` may still hold fish.
-    `marks` has a row for each fish, crowd or noise box:
-    `item` (its row in `frames`), `x`, `y`, `width`, `height`, `kind` and `taxon`.
+    `marks` has a row for each fish, crowd or noise box: `item` (its row in `frames`), `x`, `y`,
+    `width`, `height`, `kind`, `taxon`, `track` (text, empty if unknown), `length_m` and a
+    detector's `score`.
     """
 
     path: Path
@@ -53,13 +54,14 @@ class LabelSet:
         return boxes, self.marks.groupby(["item", "kind"]).indices
 
     def summary(self) -> dict[str, Any]:
-        frames = self.frames
+        frames, fish = self.frames, self.marks[self.marks["kind"] == "fish"]
         return {
             "frames": len(frames),
-            "fish": int(frames["count"].sum()),
+            "fish": int(frames["count"].fillna(fish["item"].value_counts()).sum()),
             "frames_with_fish": int(frames["present"].sum()),
             "frames_without_count": int(frames["count"].isna().sum()),
             "largest_count": int(frames["count"].fillna(0).max()),
+            "taxa": fish.loc[fish["taxon"] != "", "taxon"].nunique(),
             "noise_boxes": int((self.marks["kind"] == "noise").sum()),
             "files": frames["file"].nunique(),
             "clips": len(frames[frames["clip"] != ""].groupby(["site", "clip"])),
@@ -69,30 +71,23 @@ class LabelSet:
             "problems": list(self.problems),
         }
 
-    def write(self, path: Path) -> None:
+    def write(self, path: PathName) -> None:
         """Save as a label CSV, with file names relative to it."""
-        if path.exists() and path.samefile(self.path):
+        path, frames = Path(path), self.frames
+        if path.exists() and self.path.exists() and path.samefile(self.path):
             raise InputError(path, "it is the file that the labels came from; choose another")
-        frames = self.frames
-        folder, stretch = path.absolute().parent, frames["frame_end"].notna()
         marked = frames.index.isin(self.marks.loc[self.marks["kind"] != "noise", "item"])
         unmarked_fish = frames["present"] & frames["count"].isna() & ~marked
+        totals = frames["count"].where(~frames["located"])
         rows = frames.assign(
-            file=[relative_name(Path(file), folder) for file in frames["file"]],
-            count=frames["count"].where(~frames["located"]),
-            present=frames["present"].astype(float).where(unmarked_fish | stretch),
+            # Beside totals, a zero is written out: R would save an empty cell as NA, or unknown.
+            count=totals.mask((frames["count"] == 0) & totals.notna().any(), 0),
+            present=frames["present"]
+            .astype(float)
+            .where(unmarked_fish | frames["frame_end"].notna()),
             complete=frames["complete"].astype(float).where(~frames["complete"]),
-        ).join(self.marks.set_index("item"))
-        for name in ("x", "y", "width", "height"):
-            rows[f"{name}_m"] = rows[name].where(rows["in_metres"])
-            rows[name] = rows[name].mask(rows["in_metres"])
-        whole = ["frame", "frame_end", "count", "present", "complete"]
-        rows = rows.astype(dict.fromkeys(whole, "Int64"))
-        order = "file frame frame_end x y width height x_m y_m width_m height_m kind count present"
-        order += " complete taxon clip site split region"
-        rows = rows[order.split()].replace("", None)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(rows.dropna(axis=1, how="all").round(4), path)
+        )
+        label_csv.write(rows.join(self.marks.set_index("item")), path)
 
 
 def from_rows(path: Path, rows: pd.DataFrame, problems: tuple[str, ...] = ()) -> LabelSet:
@@ -102,6 +97,9 @@ def from_rows(path: Path, rows: pd.DataFrame, problems: tuple[str, ...] = ()) ->
     rows = rows.reindex(columns=[*TEXT_COLUMNS, *NUMBER_COLUMNS, "in_metres"])
     rows = rows.astype(dict.fromkeys(NUMBER_COLUMNS, float) | dict.fromkeys(TEXT_COLUMNS, "str"))
     rows[TEXT_COLUMNS] = rows[TEXT_COLUMNS].replace("", None)
+    # One site typed in two ways must not land on both sides of a split, nor one taxon count twice.
+    for name in ("site", "clip", "taxon"):
+        rows[name] = rows[name].map(one_spelling(rows[name].dropna().unique())).astype("str")
     rows["kind"] = rows["kind"].fillna("fish")
     rows["in_metres"] = rows["in_metres"].eq(True)
     rows["marked_fish"] = rows["x"].notna() & (rows["kind"] == "fish")
@@ -120,6 +118,8 @@ def from_rows(path: Path, rows: pd.DataFrame, problems: tuple[str, ...] = ()) ->
 
     for name, values in by_item[described[len(_ITEM_KEY) :]].nunique().items():
         require(values <= 1, f"its rows disagree on {name}")
+    regions = frames["region"].dropna().drop_duplicates()
+    require(regions.str.fullmatch(PATTERN), "its region is not like range=8:16 width=4")
     marked, total, present = by_item["marked_fish"].sum(), frames["count"], frames["present"]
     require((marked == 0) | total.isna() | (total == marked), "its count and its points disagree")
     crowded, complete = by_item["marked_crowd"].any(), frames["complete"] != 0
@@ -135,5 +135,5 @@ def from_rows(path: Path, rows: pd.DataFrame, problems: tuple[str, ...] = ()) ->
         located=count == marked,
         in_metres=by_item["in_metres"].any(),
     )
-    marks = rows.loc[rows["x"].notna(), ["item", *_MARK_COLUMNS]].fillna({"taxon": ""})
+    marks = rows.loc[rows["x"].notna(), ["item", *_MARK_COLUMNS]].fillna({"taxon": "", "track": ""})
     return LabelSet(path, frames, marks.reset_index(drop=True), problems)

@@ -1,92 +1,54 @@
-"""Recognise a label file or folder and read it."""
+"""Read labels from a file, a folder or a DataFrame."""
 
-import csv
-import json
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 
-from fincount.core.errors import FincountError, InputError
-from fincount.labels import store
-from fincount.labels.formats import (
-    coco,
-    cvat,
-    deepfish,
-    folders,
-    mullet,
-    native,
-    reviewed,
-    via,
-    viame,
-    yolo,
-)
-from fincount.labels.formats.annotations import Annotated, Choices, to_rows
+import pandas as pd
+
+from fincount.core.errors import InputError
+from fincount.core.system import PathName
+from fincount.formats import label_csv
+from fincount.formats.annotations import MIN_SCORE, Choices
+from fincount.formats.base import LabelFile, Notes
+from fincount.formats.registry import read_rows
+from fincount.formats.sheets import Sheet
+from fincount.labels import reviewed, store
 from fincount.labels.labelset import LabelSet, from_rows
-from fincount.labels.spreadsheet import find_header, read_text
+
+type Labels = PathName | pd.DataFrame | LabelSet
+"""Whatever may be given as labels."""
 
 
 def read_labels(
-    path: str | PathLike[str],
+    path: Labels,
     *,
+    format: str | None = None,
     fish_classes: Sequence[str] = (),
     noise_classes: Sequence[str] = (),
     unvisited: str | None = None,
+    min_score: float | None = None,
 ) -> LabelSet:
-    """Read our label CSV, reviewed results, sorted folders, a paper's download, or labels from
-    VIA, COCO, YOLO, CVAT or VIAME.
+    """Read labels in any known format, or the frames that were accepted in a results folder.
 
-    A file with several classes needs `fish_classes`, which may be `["all"]`. Images without marks
-    are left out where the format cannot show that they were looked at, unless `unvisited` is
-    `"empty"`.
+    `format` names the format, such as `"coco"`; by default it is detected. A DataFrame has the
+    columns of the label CSV, with files relative to the current folder.
+
+    Another tool's file with several classes needs `fish_classes`, which may be `["all"]`. Its
+    detections under `min_score`, 0.1 by default, are left out. So are images without marks, where
+    the format cannot show that they were looked at, unless `unvisited` is `"empty"`.
     """
+    choices = Choices(
+        fish_classes, noise_classes, unvisited, MIN_SCORE if min_score is None else min_score
+    )
+    if isinstance(path, LabelSet):
+        return path
+    if isinstance(path, pd.DataFrame):
+        sheet, notes = Sheet(path, "file"), Notes()
+        return from_rows(sheet.path, label_csv.read_sheet(sheet, notes), notes.lines())
     path = Path(path)
-    if unvisited not in (None, "empty", "unlabelled"):
-        raise FincountError(f"unvisited is empty or unlabelled, not {unvisited!r}")
     if not path.exists():
         raise InputError(path, "no such file or folder")
-    if path.is_dir():
-        if (path / "run.json").is_file() or (path / store.FILE_NAME).is_file():
-            return from_rows(path, reviewed.read(path))
-        if mullet.arrays_under(path):
-            return from_rows(path, mullet.read(path))
-        if part := deepfish.part_under(path):
-            return from_rows(path, deepfish.read(part))
-        has_csv = (path / "labels.csv").is_file()
-        # In a YOLO tree, a folder called "valid" is the validation split, and says nothing of fish.
-        if not yolo.is_tree(path) and not (sorted_footage := folders.read(path)).empty:
-            note = "its sorted folders were read; to read its labels.csv, name that file"
-            return from_rows(path, sorted_footage, (note,) if has_csv else ())
-        if has_csv:
-            path = path / "labels.csv"
-    try:
-        images = _from_another_tool(path)
-        if images is not None:
-            return from_rows(
-                path, *to_rows(path, images, Choices(fish_classes, noise_classes, unvisited))
-            )
-    except KeyError as error:
-        raise InputError(path, f"an entry lacks, or refers to an unknown, {error}") from error
-    except (ValueError, TypeError, AttributeError, IndexError, RecursionError, csv.Error) as error:
-        raise InputError(path, f"it is damaged, or in no format that is known ({error})") from error
-    return from_rows(path, *native.read(path))
-
-
-def _from_another_tool(path: Path) -> list[Annotated] | None:
-    if path.is_dir():
-        if not yolo.label_files(path):
-            raise InputError(path, "it has no labels.csv, fish and no_fish folders, or YOLO labels")
-        return yolo.read(path)
-    text = read_text(path)
-    opening = text[:1000].lstrip()
-    if opening.startswith("<"):
-        return cvat.read(path, text.lstrip())
-    if opening.startswith("{"):
-        document = json.loads(text)
-        return coco.read_json(document) if "annotations" in document else via.read_json(document)
-    if "region_shape_attributes" in opening.lower():
-        return via.read_csv(path)
-    if find_header(text, "file"):
-        return None
-    if viame.recognises(text):
-        return viame.read(path, text)
-    return yolo.read(path) if path.suffix.lower() == ".txt" else None
+    if not format and ((path / "run.json").is_file() or (path / store.FILE_NAME).is_file()):
+        return from_rows(path, reviewed.read(path))
+    source = LabelFile(path)
+    return from_rows(path, read_rows(source, format, choices), source.notes.lines())

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fincount.core.errors import FincountError, InputError
 from fincount.core.progress import Progress, no_progress
-from fincount.labels.formats import deepfish, mullet
+from fincount.formats import deepfish, mullet
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
 from fincount.media.files import footage_under

@@ -12,8 +12,8 @@ from fincount.core.errors import FincountError, InputError
 from fincount.core.progress import Progress
 from fincount.core.system import replacing
 from fincount.evaluation.evaluate import evaluate
+from fincount.formats.sheets import write_csv
 from fincount.labels.labelset import LabelSet
-from fincount.labels.spreadsheet import write_csv
 from fincount.model.model import Model, load_model
 from fincount.training.cuda import choose_device, load_on_gpu
 from fincount.training.recipes import RECIPES, at_rate

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fincount.analysis.metrics import auc, correlation
+from fincount.formats.sheets import write_csv
 from fincount.labels.labelset import LabelSet
-from fincount.labels.spreadsheet import write_csv
 from fincount.reproduce import figures
 from fincount.reproduce.study import DEFAULT, Row, Study
 from fincount.training.recipes import RECIPES, TARLING, TARLING_DEEPFISH

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fincount.analysis.metrics import auc
+from fincount.formats.sheets import write_csv
 from fincount.labels.footage import clip_names
 from fincount.labels.labelset import LabelSet
-from fincount.labels.spreadsheet import write_csv
 from fincount.media.files import kind_of, natural_order, open_source
 from fincount.reproduce import figures
 from fincount.reproduce.study import DEFAULT, Row, Study

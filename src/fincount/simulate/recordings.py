@@ -12,7 +12,7 @@ import pandas as pd
 from fincount.core.errors import FincountError, InputError
 from fincount.core.progress import Progress, no_progress
 from fincount.core.system import usable_cores
-from fincount.labels.spreadsheet import write_csv
+from fincount.formats.sheets import write_csv
 from fincount.media.sonar import formats
 from fincount.media.sonar.fan import Fan
 from fincount.simulate import animals

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from fincount.core.durations import parse_duration
 from fincount.core.errors import FincountError, InputError
-from fincount.labels.spreadsheet import Sheet
+from fincount.formats.sheets import Sheet
 from fincount.results.settings import Deployment
 from fincount.results.tables import COLUMNS
 from fincount.surveying.discover import Recording

@@ -8,21 +8,24 @@ import pandas as pd
 
 from fincount.core.errors import InputError
 from fincount.core.geometry import View
-from fincount.labels.spreadsheet import Sheet
+from fincount.formats.base import Format, LabelFile
+from fincount.formats.document import Document
+from fincount.formats.sheets import Sheet, find_header
 from fincount.media.stills import read_still
 
 COUNTING, CLASSIFICATION = "Localization", "Classification"
 _SPLITS = ("train", "val", "test")
 
 
-def part_under(folder: Path) -> Path | None:
+def _part_under(folder: Path) -> Path | None:
     """The folder with the split files: this one, or the download's counting part."""
     places = (folder, folder / COUNTING)
-    return next((p for p in places if all((p / f"{s}.csv").is_file() for s in _SPLITS)), None)
+    whole = (p for p in places if all((p / f"{s}.csv").is_file() for s in _SPLITS))
+    return next((p for p in whole if find_header(Document(p / "train.csv"), "id")), None)
 
 
-def read(folder: Path) -> pd.DataFrame:
-    folder = folder.absolute()
+def read(source: LabelFile) -> pd.DataFrame:
+    folder = _part_under(source.home) or source.home
     images = folder / "images" if (folder / "images").is_dir() else folder
     rows = []
     for split in _SPLITS:
@@ -55,3 +58,8 @@ def _points(mask: Path, count: float) -> list[list[float]]:
     if len(marked) != count:
         raise InputError(mask, f"it marks {len(marked)} fish, but its CSV says {count:.0f}")
     return list((marked[:, ::-1] + 0.5).tolist())
+
+
+FORMAT = Format(
+    "deepfish", "the DeepFish download", lambda source: bool(_part_under(source.path)), read
+)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from fincount.core.errors import InputError
 from fincount.core.peaks import exactly, local_peaks
+from fincount.formats.base import Format, LabelFile
 from fincount.media.stills import open_array
 
 
@@ -16,9 +17,9 @@ def arrays_under(folder: Path) -> list[Path]:
     return [path for path in named if path.is_file()]
 
 
-def read(folder: Path) -> pd.DataFrame:
+def read(source: LabelFile) -> pd.DataFrame:
     rows = []
-    for images in arrays_under(folder.absolute()):
+    for images in arrays_under(source.home):
         maps_path = images.with_name("y" + images.name[1:])
         maps = open_array(maps_path)
         if maps.shape[:3] != open_array(images).shape[:3] or maps.shape[3:] not in ((), (1,)):
@@ -31,3 +32,8 @@ def read(folder: Path) -> pd.DataFrame:
             points = exactly(round(float(density.sum())), local_peaks(density, 0.01), density)
             rows += [label | {"x": x, "y": y} for x, y, _ in points] or [label]
     return pd.DataFrame(rows)
+
+
+FORMAT = Format(
+    "mullet", "Tarling et al.'s arrays", lambda source: bool(arrays_under(source.path)), read
+)

@@ -1,1 +1,0 @@
-"""One reader for each label format. Each gives rows in the layout of the label CSV."""
