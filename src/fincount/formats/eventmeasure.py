@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from fincount.core.names import fold
 from fincount.formats.base import Annotated, Format, LabelFile, Shape, box
 from fincount.formats.sheets import Sheet, column_name, find_header
+from fincount.formats.taxon_names import taxon_name
 
 _MAX_NUMBER = 100_000
 _COLUMNS = {"filename", "frame", "imagecol", "imagerow"}
@@ -24,7 +24,7 @@ def read(source: LabelFile) -> list[Annotated]:
     sheet.require(~(rows["number"] > _MAX_NUMBER), f"Number is above the limit of {_MAX_NUMBER:,}")
     images: dict[tuple[str, str, int], Annotated] = {}
     for row in rows.itertuples():
-        taxon, x, y = _taxon(row.family, row.genus, row.species), row.imagecol, row.imagerow
+        taxon, x, y = taxon_name(row.family, row.genus, row.species), row.imagecol, row.imagerow
         # Analysts also set points that are no fish, as where the camera lands.
         named = bool(taxon) or "genus" not in sheet.titles
         number = int(named) if pd.isna(row.number) else int(row.number)
@@ -42,12 +42,6 @@ def read(source: LabelFile) -> list[Annotated]:
         image.site = image.subset = row.site
         images.setdefault((row.site, row.file, int(row.frame)), image).shapes += [shape] * number
     return list(images.values())
-
-
-def _taxon(family: str, genus: str, species: str) -> str:
-    """`Genus species`, or `Family spp` where the genus is not known."""
-    group = next((name for name in (genus, family) if fold(name) not in ("", "unknown")), "")
-    return f"{group} {species or 'spp'}" if group else "" if fold(species) == "spp" else species
 
 
 def _recognises(source: LabelFile) -> bool:
