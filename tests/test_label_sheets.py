@@ -69,7 +69,7 @@ def test_a_dataframe_reads_like_its_file(tmp_path, monkeypatch):
     table = pd.read_csv(io.StringIO(CLEAN), keep_default_na=False, na_values="")
     assert_same(read_labels(table), saved(tmp_path, CLEAN))
     assert_same(read_labels(table.set_index("file")), saved(tmp_path, CLEAN))
-    read_labels(table).write("labels.csv")
+    read_labels(table).write("labels.csv", overwrite=True)
     with pytest.raises(InputError, match="DataFrame: row 1: count is not a whole"):
         read_labels(pd.DataFrame({"file": ["a.jpg", "b.jpg"], "count": [1, -1]}))
 
@@ -108,3 +108,23 @@ def test_tracks_and_lengths_are_kept_through_a_conversion(tmp_path):
     assert labels.marks["length_m"][0] == 0.4
     labels.write(tmp_path / "again.csv")
     assert_same(read_labels(tmp_path / "again.csv"), labels)
+
+
+def test_converted_labels_replace_only_what_we_wrote(tmp_path):
+    labels = read_labels(pd.DataFrame({"file": ["a.jpg"], "count": [2]}))
+    ours, theirs = tmp_path / "ours.csv", tmp_path / "theirs.csv"
+    theirs.write_text("a week of work")
+    for _ in range(2):
+        labels.write(ours)
+    ours.write_text("edited since")
+    for path in (ours, theirs):
+        with pytest.raises(InputError, match="--overwrite"):
+            labels.write(path)
+    labels.write(theirs, overwrite=True)
+    assert read_labels(theirs).frames["count"].tolist() == [2]
+    (tmp_path / "run.json").touch()
+    for name in ("dive.mp4", "review.sqlite", "frames.csv"):
+        (tmp_path / name).write_text("precious")
+        with pytest.raises(InputError, match="choose another"):
+            labels.write(tmp_path / name, overwrite=True)
+        assert (tmp_path / name).read_text() == "precious"

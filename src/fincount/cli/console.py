@@ -11,6 +11,9 @@ import typer
 from fincount.core.progress import Progress
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file that fincount did not write.")
+]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed for everything that is random.")]
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import fincount
-from fincount.cli.console import Json, say, show_json
+from fincount.cli.console import Json, Overwrite, say, show_json
 
 if TYPE_CHECKING:
     from fincount.labels.labelset import LabelSet
@@ -60,6 +60,7 @@ def labels(
     format_: LabelFormat = None,
     as_json: Json = False,
     output: Annotated[Path | None, Option("--output", "-o", help="Save as a label CSV.")] = None,
+    overwrite: Overwrite = False,
     fish_classes: FishClasses = None,
     noise_classes: NoiseClasses = None,
     unvisited: Unvisited = None,
@@ -68,7 +69,7 @@ def labels(
     """Summarise a label set, list its problems, or convert it."""
     label_set = load(path, fish_classes, noise_classes, unvisited, format_, min_score)
     if output:
-        label_set.write(output)
+        label_set.write(output, overwrite)
     summary = label_set.summary()
     if as_json:
         show_json(summary)

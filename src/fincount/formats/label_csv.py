@@ -98,7 +98,6 @@ def write(rows: pd.DataFrame, path: Path) -> None:
         rows[f"{name}_m"] = rows[name].where(rows["in_metres"])
         rows[name] = rows[name].mask(rows["in_metres"])
     rows = rows.astype(dict.fromkeys([*_WHOLE, "present", "complete"], "Int64"))
-    folder.mkdir(parents=True, exist_ok=True)
     write_csv(rows[_WRITTEN].replace("", None).dropna(axis=1, how="all").round(4), path)
 
 

@@ -15,6 +15,7 @@ from fincount.core.names import one_spelling
 from fincount.core.system import PathName
 from fincount.formats import label_csv
 from fincount.formats.label_csv import NUMBER_COLUMNS, TEXT_COLUMNS
+from fincount.formats.outputs import Outputs
 from fincount.labels.regions import PATTERN
 
 _MARK_COLUMNS = ["x", "y", "width", "height", "kind", "taxon", "track", "length_m", "score"]
@@ -71,8 +72,11 @@ class LabelSet:
             "problems": list(self.problems),
         }
 
-    def write(self, path: PathName) -> None:
-        """Save as a label CSV, with file names relative to it."""
+    def write(self, path: PathName, overwrite: bool = False) -> None:
+        """Save as a label CSV, with file names relative to it.
+
+        A file that fincount did not write is replaced only with `overwrite`, and footage never.
+        """
         path, frames = Path(path), self.frames
         if path.exists() and self.path.exists() and path.samefile(self.path):
             raise InputError(path, "it is the file that the labels came from; choose another")
@@ -87,7 +91,8 @@ class LabelSet:
             .where(unmarked_fish | frames["frame_end"].notna()),
             complete=frames["complete"].astype(float).where(~frames["complete"]),
         )
-        label_csv.write(rows.join(self.marks.set_index("item")), path)
+        with Outputs(overwrite).writing(path) as draft:
+            label_csv.write(rows.join(self.marks.set_index("item")), draft)
 
 
 def from_rows(path: Path, rows: pd.DataFrame, problems: tuple[str, ...] = ()) -> LabelSet:

@@ -1,9 +1,11 @@
 """A video's packet index: which frames it holds, and what each needs in order to be decoded."""
 
 from array import array
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -12,34 +14,56 @@ from av.video.stream import VideoStream
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fincount.core.arrays import Bools, Floats, Ints
-from fincount.core.errors import InputError
+from fincount.core.clocks import parse_zone
+from fincount.core.errors import FincountError, InputError
 from fincount.media.source import Timeline, are_gaps, typical_step
 
 # No playlists or other formats that name further files.
-_CONTAINERS = "mov,avi,flv,mpegts,matroska,mpeg,asf,mxf"
+_CONTAINERS = "mov,avi,flv,mpegts,matroska,mpeg,asf,mxf,ogg,dv,dhav,gif,yuv4mpegpipe,mpegvideo"
+# Bare streams of pictures, as a Raspberry Pi writes them, with no time on any frame.
+_BARE = ("h264", "hevc", "mjpeg", "jpeg_pipe")
 _CLOCK_JUMP_S = 3600.0
 _CUT_SHORT_S = 0.5
 _REORDER_DEPTH = 16
 
 
-def open_container(path: Path, probe: bool = True) -> tuple[InputContainer, VideoStream]:
+def open_container(
+    path: Path, probe: bool = True, track: int | None = None
+) -> tuple[InputContainer, VideoStream]:
     """To `probe`, FFmpeg decodes the first frames, which costs as much as counting one or two."""
     try:
         container = av.open(
             path.absolute(),
             options={} if probe else {"skip_frame": "all"},
-            container_options={"format_whitelist": _CONTAINERS},
+            container_options={"format_whitelist": ",".join([_CONTAINERS, *_BARE])},
         )
     except OSError as error:
         raise InputError(path, error) from error
     except av.FFmpegError as error:
         cause = "not a video, or its header or index is damaged or missing"
         raise InputError(path, cause if path.stat().st_size else "the file is empty") from error
-    stream = container.streams.best("video")
+    stream = container.streams.best("video") if track is None else container.streams[track]
     if not isinstance(stream, VideoStream) or stream.cctx is None:
         container.close()
         raise InputError(path, "it has no video track that can be decoded")
     return container, stream
+
+
+class Header(NamedTuple):
+    """What a video states of itself. `first_stamp_s` is where its own running clock begins."""
+
+    duration_s: float
+    first_stamp_s: float
+    started_at: datetime | None
+
+
+def read_header(path: Path) -> Header:
+    """Quicker than an index, as it reads no more than the ends of a file."""
+    container, stream = open_container(path)
+    with container:
+        unit = float(stream.time_base or 0)
+        duration_s = (stream.duration or 0) * unit or (container.duration or 0) / av.time_base
+        return Header(duration_s, (stream.start_time or 0) * unit, _creation_time(container))
 
 
 @dataclass(frozen=True)
@@ -56,6 +80,7 @@ class PacketIndex:
     """Arrays over the packets in file order. `shown_as` is -1 for a packet that is never shown.
 
     A stream that `needs_probe` has to be probed each time that it is opened for decoding.
+    `tracks` are the file's video tracks of this one's size or more, and `track` is this one.
     """
 
     stamps: Ints
@@ -66,6 +91,8 @@ class PacketIndex:
     knows_order: bool
     pixel_aspect: float
     needs_probe: bool
+    track: int
+    tracks: tuple[int, ...]
 
     def runs(self, frames: list[int]) -> list[Run]:
         """The fewest packets that give the ascending `frames`."""
@@ -88,9 +115,10 @@ class PacketIndex:
         return runs
 
 
-def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
-    container, stream = open_container(path)
+def index_video(path: Path, track: int | None = None) -> tuple[PacketIndex, Timeline]:
+    container, stream = open_container(path, track=track)
     with container:
+        is_bare = container.format.name in _BARE
         is_mp4 = container.format.name.startswith("mov")
         in_order = not stream.cctx.has_b_frames
         listed = is_mp4 and in_order and len(stream.index_entries) == stream.frames > 0
@@ -99,6 +127,8 @@ def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
         if not keyframes.any():
             raise InputError(path, "it holds no frame that can be decoded")
         nominal_step = 1 / float(stream.guessed_rate or 25)
+        if is_bare:
+            stamps = np.arange(len(stamps)) * round(nominal_step / float(stream.time_base or 1))
         times = _running_times(stamps * float(stream.time_base or 1), nominal_step)
         first_key = keyframes.argmax()
         visible = (hidden == 0) & (times >= times[first_key])
@@ -108,10 +138,12 @@ def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
         order = np.flatnonzero(visible)[np.argsort(times[visible], kind="stable")]
         shown_as = np.full(len(stamps), -1)
         shown_as[order] = np.arange(len(order))
-        # AVI stores no display times, so only the decoder can put its B-frames in order.
-        knows_order = in_order or container.format.name != "avi" or (np.diff(stamps) < 0).any()
+        # These store no display times, so only the decoder can put their B-frames in order.
+        untimed = is_bare or container.format.name in ("avi", "dhav")
+        knows_order = in_order or not untimed or (np.diff(stamps) < 0).any()
         started_at, aspect = _creation_time(container), float(stream.sample_aspect_ratio or 1)
         needs_probe = not (listed and stream.cctx.name == "h264")
+        tracks = stream.index, _tracks_like(container, stream)
 
     times = times[order] - times[order[0]]
     steps = np.diff(times)
@@ -124,8 +156,11 @@ def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
     lost_s = min(missing_s, 24 * _CLOCK_JUMP_S) if missing_s > _CUT_SHORT_S else 0.0
     if lost_s:
         damage.append(f"the file is cut short: {lost_s:.1f} s are lost after {duration_s:.1f} s")
-    index = PacketIndex(
-        stamps, positions, sizes, keyframes > 0, shown_as, bool(knows_order), aspect, needs_probe
+    packets = stamps, positions, sizes, keyframes > 0, shown_as
+    index = PacketIndex(*packets, bool(knows_order), aspect, needs_probe, *tracks)
+    no_clock = (
+        f"it has no clock, so times assume {1 / nominal_step:.4g} frames a second; for another "
+        "rate, wrap it with: ffmpeg -r RATE -i FILE -c copy FILE.mp4"
     )
     return index, Timeline(
         times,
@@ -134,6 +169,22 @@ def index_video(path: Path) -> tuple[PacketIndex, Timeline]:
         started_at=started_at,
         lost_tail_s=lost_s,
         damage=tuple(damage),
+        notes=(no_clock,) * is_bare,
+    )
+
+
+def _tracks_like(container: InputContainer, stream: VideoStream) -> tuple[int, ...]:
+    """A smaller track is a preview, and one of a single frame is a cover picture."""
+    return tuple(
+        other.index
+        for other in container.streams.video
+        if other.index == stream.index
+        or (
+            other.cctx is not None
+            and other.cctx.width * other.cctx.height >= stream.cctx.width * stream.cctx.height
+            and other.frames != 1
+            and av.stream.Disposition.attached_pic not in other.disposition
+        )
     )
 
 
@@ -184,10 +235,24 @@ def _running_times(times_s: Floats, step_s: float) -> Floats:
 
 
 def _creation_time(container: InputContainer) -> datetime | None:
-    """The recorder's clock. Cameras write local time and call it UTC, so the zone is dropped."""
+    """The recorder's clock, with a zone only if the file shows that it knew one. Most cameras
+    write local time and call it UTC. Phones do write UTC, and say that they are phones."""
+    # FFmpeg joins the values of a tag that a file holds twice.
+    tags = {key.lower(): value.partition(";")[0] for key, value in container.metadata.items()}
+    for key in ("com.apple.quicktime.creationdate", "date"):
+        with suppress(KeyError, ValueError):
+            if (stated := datetime.fromisoformat(tags[key])).tzinfo:
+                return stated
     try:
-        clock = datetime.fromisoformat(container.metadata["creation_time"]).replace(tzinfo=None)
+        clock = datetime.fromisoformat(tags["creation_time"])
     except KeyError, ValueError:
         return None
     # A file without a date holds its format's year zero: 1601, 1904 or 1970.
-    return clock if clock.year > 1970 else None
+    if clock.year <= 1970:
+        return None
+    if not any(key.startswith(("com.android.", "com.samsung.android.")) for key in tags):
+        return clock if clock.utcoffset() else clock.replace(tzinfo=None)
+    zone: tzinfo = UTC
+    with suppress(KeyError, FincountError):
+        zone = parse_zone(tags["com.samsung.android.utc_offset"])
+    return clock.replace(tzinfo=clock.tzinfo or UTC).astimezone(zone)

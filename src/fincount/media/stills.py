@@ -1,21 +1,27 @@
 """Still pictures: image files, and NumPy stacks such as the published mullet data."""
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+import cv2
 import numpy as np
+import pi_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from fincount.core.arrays import Pixels
+from fincount.core.clocks import parse_zone, time_in_name
 from fincount.core.durations import DEFAULT_FPS
 from fincount.core.errors import FincountError, InputError, describe
 from fincount.core.geometry import MAX_PIXELS, View
-from fincount.core.system import require_file
 from fincount.core.types import Picture, Unread
+from fincount.media.files import require_decodable
 from fincount.media.source import Timeline, laid_out
 
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "HEIF", "JPEG2000", "PPM")
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS:,} pixels"
 
 
@@ -75,18 +81,53 @@ def array_picture(image: Pixels, view: View, number: int = 0) -> Picture:
 def read_still(path: Path, view: View, number: int = 0) -> Picture:
     with _open(path) as image:
         try:
-            size_wh = _upright_size(image)
+            deep, size_wh = _is_deep(image), _upright_size(image)
             layout = view.layout(size_wh)
             # A JPEG decodes several times faster straight to a half, quarter or eighth size.
             turned = size_wh != image.size
             image.draft("RGB", layout.scaled_wh[::-1] if turned else layout.scaled_wh)
-            taken_at = _taken_at(image)
-            ImageOps.exif_transpose(image, in_place=True)
-            plain = image.mode.startswith(("I", "F")) or image.mode in ("RGB", "L")
-            pixels = _eight_bit(np.asarray(image if plain else image.convert("RGB")))
-        except (OSError, ValueError, SyntaxError) as error:
+            taken_at = _taken_at(image, path)
+            pixels = _eight_bit(_deep_colour(path) if deep else _upright(image))
+        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, cv2.error) as error:
             raise InputError(path, error) from error
-    return laid_out(number, pixels, layout, taken_at)
+    return laid_out(number, pixels, layout, taken_at and taken_at.replace(tzinfo=None))
+
+
+def _upright(image: Image.Image) -> Pixels:
+    ImageOps.exif_transpose(image, in_place=True)
+    plain = image.mode.startswith(("I", "F")) or image.mode in ("RGB", "L")
+    return np.asarray(image if plain else image.convert("RGB"))
+
+
+def _is_deep(image: Image.Image) -> bool:
+    """Colour of over 8 bits. Pillow keeps its top 8, which leaves a 12-bit picture black."""
+    # Its plan for decoding names the stored form, as in `RGB;16B`, or a PPM's largest value.
+    stored = str(getattr(image, "tile", [])[:1])
+    return image.mode in ("RGB", "RGBA") and bool(re.search(r"[RBAX];16|'RGB', \d{4}", stored))
+
+
+def _deep_colour(path: Path) -> Pixels:
+    # From bytes, as OpenCV cannot open every path on Windows. It turns the picture upright.
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise ValueError("the picture data is damaged")
+    return pixels
+
+
+@dataclass(frozen=True)
+class StillHeader:
+    """`taken_at` has a zone if the camera stated one."""
+
+    taken_at: datetime | None = None
+    pages: int = 1
+
+
+def still_header(path: Path) -> StillHeader:
+    """What can be told without decoding. Of a picture that cannot be opened, nothing."""
+    with suppress(InputError, OSError, ValueError, SyntaxError, TypeError), _open(path) as image:
+        taken_at = _taken_at(image, path)
+        return StillHeader(taken_at, getattr(image, "n_frames", 1) if image.format == "TIFF" else 1)
+    return StillHeader()
 
 
 def still_size(path: Path) -> tuple[int, int]:
@@ -96,7 +137,8 @@ def still_size(path: Path) -> tuple[int, int]:
 
 
 def _open(path: Path) -> Image.Image:
-    require_file(path)
+    require_decodable(path)
+    pi_heif.register_heif_opener(thumbnails=False, decode_threads=1)
     try:
         image = Image.open(path, formats=FORMATS)
     except Image.DecompressionBombError as error:
@@ -118,12 +160,17 @@ def _upright_size(image: Image.Image) -> tuple[int, int]:
     return (image.height, image.width) if turned else image.size
 
 
-def _taken_at(image: Image.Image) -> datetime | None:
-    text = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+def _taken_at(image: Image.Image, path: Path) -> datetime | None:
+    tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
     try:
-        return datetime.strptime(str(text), "%Y:%m:%d %H:%M:%S")
+        text = str(tags.get(ExifTags.Base.DateTimeOriginal)).strip("\0 ")
+        taken_at = datetime.strptime(text, "%Y:%m:%d %H:%M:%S")
     except ValueError:
-        return None
+        return time_in_name(path.name)
+    with suppress(FincountError):
+        zone = parse_zone(str(tags.get(ExifTags.Base.OffsetTimeOriginal, "")).strip("\0"))
+        return taken_at.replace(tzinfo=zone)
+    return taken_at
 
 
 def _eight_bit(pixels: Pixels) -> Pixels:
@@ -131,6 +178,9 @@ def _eight_bit(pixels: Pixels) -> Pixels:
     if pixels.dtype == np.uint8:
         return pixels
     top = float(pixels.max())
-    unit_range = pixels.dtype.kind in "fb" and top < 2
-    white = 1 if unit_range else 2 ** int(max(top, 255)).bit_length() - 1
-    return np.asarray(np.clip(pixels * np.float32(255 / white) + 0.5, 0, 255), np.uint8)
+    if pixels.dtype.kind in "fb" and top < 2:
+        return np.asarray(np.clip(pixels * np.float32(255) + 0.5, 0, 255), np.uint8)
+    # Sensors have an even number of bits, so a dim 12-bit picture is not taken for one of 11.
+    spare_bits = (int(max(top, 255)).bit_length() - 7) // 2 * 2
+    scaled = pixels * np.float32(0.5**spare_bits) + 0.5 * (not spare_bits)
+    return np.asarray(np.clip(scaled, 0, 255), np.uint8)

@@ -3,8 +3,10 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import cv2
@@ -12,28 +14,62 @@ import numpy as np
 from av.video.frame import VideoFrame
 from av.video.reformatter import VideoReformatter
 
+from fincount.core.arrays import Pixels
 from fincount.core.errors import describe
-from fincount.core.geometry import MAX_PIXELS, View
+from fincount.core.geometry import MAX_PIXELS, Layout, View
 from fincount.core.types import Picture, Unread
 from fincount.media.packets import PacketIndex, Run, index_video, open_container
-from fincount.media.source import laid_out
+from fincount.media.source import laid_out, resize
 
 _SEEK_BEYOND_BYTES = 1 << 20
 _SEEK_MARGINS_S = (0, 2, 30)
+_ALL_ROUND = (".360", ".insv", ".osv")
+
+
+class _Scaled(NamedTuple):
+    """One track's share of a picture, at the scale of the `layout` of the whole."""
+
+    number: int
+    pixels: Pixels
+    layout: Layout
 
 
 class Video:
+    """A 360 camera keeps each half of its view in a track. They are shown one above the other."""
+
     random_access = False
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.index, self.timeline = index_video(path)
+        self._indexes = [self.index]
+        if (tracks := len(self.index.tracks)) > 1:
+            if path.suffix.lower() in _ALL_ROUND:
+                self._indexes = [index_video(path, track)[0] for track in self.index.tracks]
+            else:
+                only = f"only one of its {tracks} video tracks was read; save each as a file"
+                self.timeline = replace(self.timeline, damage=(*self.timeline.damage, only))
 
     def read(self, frames: Sequence[int], view: View) -> Iterator[Picture | Unread]:
-        with closing(Packets(self.path, self.index, self.index.needs_probe)) as packets:
-            decoder = _Decoder(packets, view)
-            for run in self.index.runs(list(frames)):
+        for parts in zip(*(self._track(i, frames, view) for i in self._indexes), strict=True):
+            scaled = [part for part in parts if isinstance(part, _Scaled)]
+            if len(scaled) < len(parts):
+                yield next(part for part in parts if isinstance(part, Unread))
+                continue
+            number, pixels, layout = scaled[0]
+            if len(scaled) > 1:
+                pixels = np.vstack([resize(part.pixels, pixels.shape[1::-1]) for part in scaled])
+            yield laid_out(number, pixels, layout)
+
+    def _track(
+        self, index: PacketIndex, frames: Sequence[int], view: View
+    ) -> Iterator[_Scaled | Unread]:
+        length = index.shown_as.max() + 1
+        with closing(Packets(self.path, index, index.needs_probe)) as packets:
+            decoder = _Decoder(packets, view, len(self._indexes))
+            for run in index.runs([frame for frame in frames if frame < length]):
                 yield from decoder.pictures(run)
+        yield from (Unread(frame, "a video track ends here") for frame in frames if frame >= length)
 
 
 class Packets:
@@ -41,7 +77,7 @@ class Packets:
 
     def __init__(self, path: Path, index: PacketIndex, probe: bool = True) -> None:
         self.index = index
-        self._container, self.stream = open_container(path, probe)
+        self._container, self.stream = open_container(path, probe, index.track)
         self._path = path
         self._restart(self._container)
         self._next: int | None = 0
@@ -102,8 +138,8 @@ class Packets:
 
 
 class _Decoder:
-    def __init__(self, packets: Packets, view: View) -> None:
-        self._packets, self._view = packets, view
+    def __init__(self, packets: Packets, view: View, tracks: int) -> None:
+        self._packets, self._view, self._tracks = packets, view, tracks
         self._scaler = VideoReformatter()
         self._codec = packets.stream.cctx
         self._codec.thread_count = 1
@@ -114,7 +150,7 @@ class _Decoder:
             self._codec.options["err_detect"] = "explode"
         self._cause = ""
 
-    def pictures(self, run: Run) -> Iterator[Picture | Unread]:
+    def pictures(self, run: Run) -> Iterator[_Scaled | Unread]:
         waiting = deque(run.frames)
         self._cause = "the file is cut short or damaged here"
         for number, frame in self._decode(run):
@@ -152,14 +188,16 @@ class _Decoder:
                     yield int(shown), frame
         self._codec.flush_buffers()
 
-    def _upright(self, number: int, frame: VideoFrame) -> Picture:
+    def _upright(self, number: int, frame: VideoFrame) -> _Scaled:
         width = round(frame.width * self._packets.index.pixel_aspect)
         turns = round(frame.rotation / 90) % 4
-        layout = self._view.layout((frame.height, width) if turns % 2 else (width, frame.height))
-        width, height = layout.scaled_wh[::-1] if turns % 2 else layout.scaled_wh
+        across, down = (frame.height, width) if turns % 2 else (width, frame.height)
+        layout = self._view.layout((across, down * self._tracks))
+        across, down = layout.scaled_wh[0], max(1, layout.scaled_wh[1] // self._tracks)
+        width, height = (down, across) if turns % 2 else (across, down)
         # FFmpeg writes four bytes a pixel twice as fast as three.
         scaled = self._scaler.reformat(
             frame, width, height, "rgba", interpolation="AREA", threads=1
         )
         pixels = cv2.cvtColor(scaled.to_ndarray(), cv2.COLOR_RGBA2RGB)
-        return laid_out(number, np.rot90(pixels, turns), layout)
+        return _Scaled(number, np.rot90(pixels, turns), layout)

@@ -1,8 +1,6 @@
 """A survey's settings, checked once."""
 
-import math
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
+from dataclasses import dataclass
 
 from fincount.core.errors import FincountError
 from fincount.core.geometry import Sizing, View
@@ -10,31 +8,6 @@ from fincount.labels.regions import region_text
 from fincount.media.files import Kind
 
 MAX_FPS = 120
-
-
-@dataclass(frozen=True)
-class Deployment:
-    """What is known about one recording: its soak window, its clock, and the user's own columns."""
-
-    start_s: float = 0.0
-    end_s: float | None = None
-    clock_offset_s: float = 0.0
-    time_zone: tzinfo | None = None
-    columns: dict[str, str] = field(default_factory=dict)
-    note: str = ""
-
-    def __post_init__(self) -> None:
-        if self.start_s < 0 or (self.end_s is not None and self.end_s <= self.start_s):
-            raise FincountError("the start must be 0 or later, and the end after the start")
-
-    def covers(self, time_s: float) -> bool:
-        return self.start_s - 1e-6 <= time_s < (self.end_s or math.inf) - 1e-6
-
-    def timestamp(self, clock: datetime | None) -> str | None:
-        if clock is None:
-            return None
-        corrected = clock + timedelta(seconds=self.clock_offset_s)
-        return corrected.replace(tzinfo=self.time_zone).isoformat(timespec="milliseconds")
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """A recording's MaxN, events, bins and figures, from its samples."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
 
 from fincount.analysis.series import find_events, maxn_sample, running_median
 from fincount.core.arrays import Floats
+from fincount.core.clocks import iso_texts, timestamps
 from fincount.core.errors import FincountError
 from fincount.results.report.charts import Series, count_chart, range_strip
 from fincount.results.report.page import Exhibit
@@ -148,11 +148,10 @@ def _bins(counted: Counted, track: _Samples, bin_s: float) -> list[Record]:
     first, last = track.extent_s
     edges = first + bin_s * np.arange(max(1, np.ceil((last - first) / bin_s - 1e-6)) + 1)
     cuts = np.searchsorted(track.times, edges - 1e-6)
-    bins = []
+    bins, clock = [], counted.deployment.clock(counted.started_at)
     for start_s, analysed_s, low, high in zip(
         edges, track.analysed(edges), cuts, cuts[1:], strict=False
     ):
-        clock = counted.started_at and counted.started_at + timedelta(seconds=start_s)
-        place = {"start_s": start_s, "timestamp": counted.deployment.timestamp(clock)}
+        place = {"start_s": start_s, "timestamp": iso_texts(timestamps(clock, np.r_[start_s]))[0]}
         bins.append(place | {"analysed_s": analysed_s} | track.counts(slice(low, high)))
     return bins

@@ -6,7 +6,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fincount.core.cells import csv_encoding, escape_cell
+from fincount.core.clocks import iso_texts, timestamps
 from fincount.core.system import replacing
 from fincount.results.summary import Record, Summary
 from fincount.surveying.recording import Counted
@@ -100,9 +103,14 @@ def write_records(path: Path, records: list[Record], header: list[str] | None = 
 
 
 def _frame_records(counted: Counted) -> Iterator[Record]:
-    for row in counted.rows:
-        record = {"file": row.file, "frame": row.frame, "time_s": row.time_s}
-        record["timestamp"] = counted.deployment.timestamp(row.clock)
+    rows, deployment = counted.rows, counted.deployment
+    if counted.recording.kind == "still":
+        times = deployment.still_times(np.array([row.clock for row in rows], "datetime64[us]"))
+    else:
+        seconds = np.array([row.time_s for row in rows], float)
+        times = timestamps(deployment.clock(counted.started_at), seconds)
+    for row, text in zip(rows, iso_texts(times), strict=True):
+        record = {"file": row.file, "frame": row.frame, "time_s": row.time_s, "timestamp": text}
         if figures := row.sample.figures:
             record |= figures._asdict() | {"p_fish": f"{figures.p_fish:.6f}"}
             if area := row.sample.area_m2:

@@ -45,9 +45,14 @@ class Plan:
     spans_s: dict[int, float]
     duration_s: float
     independent: bool
-    started_at: datetime | None
+    clock: str | None
     damage: tuple[str, ...]
     notes: tuple[str, ...]
+
+    @property
+    def started_at(self) -> datetime | None:
+        """Kept as text, since MessagePack would drop its offset."""
+        return datetime.fromisoformat(self.clock) if self.clock else None
 
 
 @dataclass
@@ -76,7 +81,7 @@ class PartCounter:
             dict(zip(samples.tolist(), timeline.spans_s(samples).tolist(), strict=True)),
             timeline.duration_s + timeline.lost_tail_s,
             timeline.independent,
-            timeline.started_at,
+            timeline.started_at.isoformat() if timeline.started_at else None,
             timeline.damage,
             timeline.notes,
         )

@@ -1,84 +1,125 @@
-"""The deployments table: a row for each recording."""
+"""From inputs and a deployments sheet to recordings, each with its window and its clock."""
 
-import re
-from collections import defaultdict
+import logging
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta, timezone, tzinfo
-from pathlib import Path, PurePosixPath
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from fincount.core.durations import parse_duration
+from fincount.core.clocks import time_in_name
+from fincount.core.deployment import Deployment
 from fincount.core.errors import FincountError, InputError
-from fincount.formats.sheets import Sheet
-from fincount.results.settings import Deployment
-from fincount.results.tables import COLUMNS
-from fincount.surveying.discover import Recording
+from fincount.core.names import some_of
+from fincount.core.system import PathName
+from fincount.media.files import natural_order
+from fincount.surveying.discover import Footage, Recording, find_footage
+from fincount.surveying.joining import duration_s, join_files
+from fincount.surveying.stereo import stereo_pairs
+from fincount.surveying.timelapse import timed_stills
 
-_TIMES = {"start": "start_s", "start_s": "start_s", "end": "end_s", "end_s": "end_s"}
-_TIMES |= {"clock_offset": "clock_offset_s", "clock_offset_s": "clock_offset_s"}
-_ZONES = ("time_zone", "timezone")
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from fincount.formats.deployment_sheet import Row
+
+_log = logging.getLogger("fincount")
+
+type Planned = tuple[Recording, Deployment]
 
 
-def read_deployments(
-    path: Path, recordings: list[Recording], default: Deployment
-) -> dict[str, Deployment]:
-    """Rows name a recording by path, or by a file name or stem that is unique. A table may cover
-    more recordings than this survey. Empty cells take the survey's own start and end."""
-    sheet = Sheet(path, "recording")
-    own = {
-        n: title for n, title in sheet.titles.items() if n not in {"recording", *_TIMES, *_ZONES}
-    }
-    if clash := own.keys() & {name for names in COLUMNS.values() for name in names}:
-        raise InputError(
-            path, f"the column {min(clash)!r} is also a column of the results; rename it"
-        )
-    by_alias = _aliases(recordings)
-    found: dict[str, Deployment] = {}
-    for row, cells in _rows(sheet):
+def plan_recordings(
+    inputs: Sequence[Path],
+    sheet: PathName | pd.DataFrame | None,
+    default: Deployment,
+    sequence: bool = False,
+    reserved: Collection[str] = (),
+) -> tuple[Path, list[Planned]]:
+    """The folder that names are relative to, and the recordings in natural order.
+
+    `default` holds for recordings without a row, and for empty cells. A column of the sheet with
+    a `reserved` name is copied under another.
+    """
+    footage = find_footage(inputs)
+    if sheet is None:
+        planned = [(each, default) for each in footage.recordings(list(footage.kinds))]
+    else:
+        source = Path(sheet) if isinstance(sheet, str | PathLike) else sheet
+        planned = _by_sheet(footage, source, default, reserved)
+    planned = _without_right_cameras(planned)
+    planned = [timed for each in planned if (timed := _with_clock(*each, sequence))]
+    if not planned:
+        raise FincountError("no still was taken between the start and the end")
+    return footage.root, sorted(planned, key=lambda each: natural_order(each[0].name))
+
+
+def _by_sheet(
+    footage: Footage, source: Path | pd.DataFrame, default: Deployment, reserved: Collection[str]
+) -> list[Planned]:
+    # These need pandas, which is slow to load.
+    from fincount.formats.deployment_sheet import read_deployment_sheet
+    from fincount.surveying.matching import match_rows
+
+    sheet = read_deployment_sheet(source, default, reserved)
+    matches, planned, idle = match_rows(footage, sheet), list[Planned](), []
+    rest = dict.fromkeys(footage.kinds)
+    for row in sheet.rows:
+        if row.number not in matches:
+            idle.append(row.deployment.name or f"row {row.number}")
+            continue
         try:
-            matches = by_alias.get(
-                cells["recording"].replace("\\", "/").removeprefix("./").lower(), set()
-            )
-            if len(matches) > 1:
-                raise FincountError(
-                    f"{cells['recording']!r} could be {' or '.join(sorted(matches)[:2])}"
-                )
-            if matches & found.keys():
-                raise FincountError(f"{min(matches)} already has a row")
-            times = {field: parse_duration(cells[n]) for n, field in _TIMES.items() if cells.get(n)}
-            zone = next((_time_zone(cells[n]) for n in _ZONES if cells.get(n)), None)
-            columns = {title: cells[name] for name, title in own.items()}
-            deployment = replace(default, time_zone=zone, columns=columns, **times)  # type: ignore[arg-type]
+            planned += _of_row(footage, row, *matches[row.number], rest)
         except FincountError as error:
-            raise InputError(path, f"row {row}: {error}") from error
-        found |= dict.fromkeys(matches, deployment)
-    if not found:
-        raise InputError(
-            path, f"no row names a recording of this survey, such as {recordings[0].name}"
-        )
-    unlisted = replace(default, columns=dict.fromkeys(own.values(), ""), note=f"not in {path.name}")
-    return {recording.name: found.get(recording.name, unlisted) for recording in recordings}
+            raise InputError(sheet.path, f"row {row.number}: {error}") from error
+    if idle:
+        _log.warning("%s: no footage matches %s", sheet.path.name, some_of(idle, 50))
+    unlisted = replace(default, columns=dict.fromkeys(sheet.titles, ""))
+    unlisted, taken = unlisted.noting(f"not in {sheet.path.name}"), {r.name for r, _ in planned}
+    for each in footage.recordings(list(rest)):
+        # Photos in a drop's folder are no part of its video, which has the folder's name.
+        name = f"{each.name} (stills)" if each.name in taken else each.name
+        planned.append((replace(each, name=name), unlisted))
+    return planned
 
 
-def _rows(sheet: Sheet) -> list[tuple[int, dict[str, str]]]:
-    cells = sheet.cells.assign(**{name: sheet.text(name) for name in sheet.titles})
-    return list(cells.to_dict("index").items())
+def _of_row(
+    footage: Footage, row: Row, place: Path, files: list[Path], rest: dict[Path, None]
+) -> Iterator[Planned]:
+    """A row's recordings, whose files are taken out of the `rest`."""
+    recordings, second = join_files(footage, files, row.deployment.name)
+    for path in [*second, *(path for each in recordings for path in each.paths)]:
+        del rest[path]
+    for number, recording in enumerate(recordings):
+        if row.other_windows:
+            row.check_window(duration_s(recording))
+        if not number and (place.is_dir() or recording.kind == "still"):
+            recording = replace(recording, name=footage.name(place))
+        names = [] if number else list(map(footage.name, second))
+        yield _noting_second_camera(recording, row.deployment, names)
 
 
-def _aliases(recordings: list[Recording]) -> dict[str, set[str]]:
-    aliases: dict[str, set[str]] = defaultdict(set)
-    for recording in recordings:
-        path = PurePosixPath(recording.name.lower())
-        for alias in (path.name, path.stem, str(path.parent / path.stem)):
-            aliases[alias].add(recording.name)
-    return aliases | {recording.name.lower(): {recording.name} for recording in recordings}
+def _without_right_cameras(planned: list[Planned]) -> list[Planned]:
+    """A right camera that has a row of its own stays."""
+    named = {each[0].name: each for each in planned}
+    for left, right in stereo_pairs([r.name for r, _ in planned if r.kind == "video"]):
+        if not named[right][1].name:
+            named[left] = _noting_second_camera(*named[left], [named.pop(right)[0].name])
+    return list(named.values())
 
 
-def _time_zone(text: str) -> tzinfo:
-    if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-]?)(0?\d|1[0-4])(?::?([0-5]\d))?", text.upper()):
-        span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-        return timezone(-span if offset[1] == "-" else span)
-    try:
-        return ZoneInfo(text)
-    except ZoneInfoNotFoundError, ValueError, OSError:
-        raise FincountError(f"{text!r} is not a time zone such as Europe/Oslo or +10:00") from None
+def _noting_second_camera(
+    recording: Recording, deployment: Deployment, names: list[str]
+) -> Planned:
+    if not names:
+        return recording, deployment
+    note = f"the second camera of the pair was not counted ({some_of(names)})"
+    _log.warning("%s: %s", recording.name, note)
+    return recording, deployment.noting(note)
+
+
+def _with_clock(recording: Recording, deployment: Deployment, sequence: bool) -> Planned | None:
+    if recording.kind == "still":
+        return timed_stills(recording, deployment, sequence)
+    # Raw sonar stamps each frame, which is finer than the name that the same clock gave the file.
+    named = time_in_name(recording.paths[0].name) if recording.kind == "video" else None
+    return recording, replace(deployment, recorded_start=named)

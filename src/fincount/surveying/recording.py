@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
+from fincount.core.deployment import Deployment
 from fincount.core.errors import FincountError, describe
 from fincount.media.context import Window
-from fincount.results.settings import Deployment
 from fincount.surveying.counting import Crew, PartCounter, Plan
 from fincount.surveying.discover import Recording
 from fincount.surveying.jobs import ModelChoice, Sample
@@ -56,6 +56,7 @@ def count_recording(
     offset_s = 0.0
     for counter, plan in zip(counters, plans, strict=True):
         name = counter.part.names[0]
+        offset_s += counter.part.pause_before_s
         if missing := counter.part.chapters_missing_before:
             offset_s += missing * usual_s
             counted.damage.append(

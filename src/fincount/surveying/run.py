@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from fincount.core.cells import csv_encoding
+from fincount.core.deployment import Deployment
 from fincount.core.errors import InputError
 from fincount.core.progress import Progress
 from fincount.core.system import PathName, path_text, relative_name, replacing, usable_cores
@@ -23,14 +24,15 @@ from fincount.results import results
 from fincount.results.output import publish
 from fincount.results.report.page import Exhibit
 from fincount.results.results import ModelUsed, Results, Run, is_results_folder
-from fincount.results.settings import Deployment, Settings
+from fincount.results.settings import Settings
 from fincount.results.store import add_details, writing_details
 from fincount.results.summary import Summary, make_exhibit, summarise
 from fincount.results.tables import COLUMNS, writing_tables
 from fincount.surveying.cache import Cache, identity
 from fincount.surveying.counting import Crew
+from fincount.surveying.deployments import plan_recordings
 from fincount.surveying.devices import choose_model, resolve_device
-from fincount.surveying.discover import Recording, discover
+from fincount.surveying.discover import Recording
 from fincount.surveying.jobs import ModelChoice, warm_up
 from fincount.surveying.recording import Counted, count_recording
 from fincount.surveying.workers import Workers
@@ -52,10 +54,11 @@ def conduct(
     progress: Progress,
 ) -> Results:
     device = resolve_device(device)
-    root, recordings = discover(paths)
+    default, reserved = Deployment(settings.start_s, settings.end_s), set().union(*COLUMNS.values())
+    root, planned = plan_recordings(paths, deployments, default, settings.sequence, reserved)
+    recordings, windows = [r for r, _ in planned], {r.name: window for r, window in planned}
     settings.check_against({recording.kind for recording in recordings})
     models = _models(model, recordings, device)
-    windows = _deployments(deployments, recordings, Deployment(settings.start_s, settings.end_s))
     sizes = [
         sum((identity(p) or (0,))[0] + 1 for part in r.parts for p in part.paths)
         for r in recordings
@@ -126,16 +129,6 @@ def _models(
     }
     choices = {name: choose_model(name, device) for name in set(names.values())}
     return {kind: choices[name] for kind, name in names.items()}
-
-
-def _deployments(
-    table: PathName | None, recordings: list[Recording], default: Deployment
-) -> dict[str, Deployment]:
-    if table is None:
-        return {recording.name: default for recording in recordings}
-    from fincount.surveying.deployments import read_deployments  # It needs pandas, which is slow.
-
-    return read_deployments(Path(table), recordings, default)
 
 
 def _carry_labels_over(
