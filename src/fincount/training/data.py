@@ -2,8 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,20 +14,22 @@ from fincount.core.geometry import Sizing, View
 from fincount.core.progress import Progress
 from fincount.core.types import Frame
 from fincount.labels.read import read_labels
-from fincount.media.context import Window, plan_windows, read_frames
+from fincount.media.context import Window, median, plan_windows, read_frames
 from fincount.media.files import footage_under, open_source
+from fincount.media.stills import read_still
+from fincount.media.views import shared_views
 from fincount.training.plan import Plan
 from fincount.training.store import Example, PixelStore, store_frames, store_labelled
 
-T = TypeVar("T")
-
 _UNLABELLED_FRAMES = 3000
 _UNLABELLED_PER_WINDOW = 6
+_LOGGED_FRAMES = 24
+_STILLS_COMPARED = 64
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """`weights` are the odds of drawing each of `labelled`. Only the papers use `validation`."""
+    """`weights` are the odds of drawing each of `labelled`."""
 
     pixels: PixelStore
     labelled: list[Example]
@@ -42,13 +44,20 @@ def prepare_data(store: PixelStore, plan: Plan, progress: Progress) -> TrainingD
     view, context = View(recipe.sizing), recipe.architecture.uses_context
     store.delete()  # A run that was killed leaves its frames behind.
 
-    def stored(split: str) -> list[list[Example]]:
-        return [
-            store_labelled(store, labels, chosen, view, context, progress)
-            for labels, chosen in plan.chosen(split)
-        ]
+    def stored(split: str, most: int | None = None) -> list[list[Example]]:
+        sets = []
+        for labels, chosen in plan.chosen(split):
+            if most:
+                chosen = chosen & chosen.index.isin(_spread(list(chosen.index[chosen]), most))
+            if not context:  # The papers' losses cannot use a frame that may or may not have fish.
+                chosen = chosen & (labels.frames["complete"] | labels.frames["present"])
+            sets.append(store_labelled(store, labels, chosen, view, context, progress))
+        return sets
 
-    by_set = [examples for examples in stored("train") if examples]
+    by_set = stored("train")
+    shares = plan.shares or _shares(by_set)
+    if plan.scenery:
+        by_set.append(_store_scenery(store, plan.scenery, view))
     outside = []
     if external:
         labels = read_labels(external)
@@ -56,26 +65,46 @@ def prepare_data(store: PixelStore, plan: Plan, progress: Progress) -> TrainingD
         largest = int(np.prod(recipe.sizing.exact_wh or recipe.sizing.max_pixels))
         as_they_are, everything = View(Sizing(max_pixels=largest)), labels.frames["file"] != ""
         outside = store_labelled(store, labels, everything, as_they_are, False, progress)
+    # The papers choose their best epoch on these. The default only logs its progress.
+    validation = stored("val", _LOGGED_FRAMES if context else None)
     return TrainingData(
         store,
         [example for examples in by_set for example in examples],
-        _draw_weights(by_set),
-        [] if context else [example for examples in stored("val") for example in examples],
+        _draw_weights(by_set, shares),
+        [example for examples in validation for example in examples],
         outside,
         _store_unlabelled(store, unlabelled, view, context) if unlabelled else [],
     )
 
 
-def _draw_weights(by_set: list[list[Example]]) -> Floats:
-    """The first set gets half of the draws. Within a set, small sites count for more per frame."""
-    shares = np.sqrt([len(examples) for examples in by_set])
-    shares[0] = max(shares[1:].sum(), 1)
+def _shares(by_set: list[list[Example]]) -> tuple[float, ...]:
+    """The first set gets half of the draws."""
+    others = [len(examples) ** 0.5 for examples in by_set[1:]]
+    return max(sum(others), 1), *others
+
+
+def _draw_weights(by_set: list[list[Example]], shares: tuple[float, ...]) -> Floats:
+    """Within a set, small sites count for more per frame."""
     weights = []
-    for share, examples in zip(shares / shares.sum(), by_set, strict=True):
+    for share, examples in zip(shares, by_set, strict=True):
         frames_at = Counter(example.site for example in examples)
         within = np.array([frames_at[example.site] ** -0.5 for example in examples])
-        weights.append(share * within / within.sum())
-    return np.concatenate(weights)
+        weights.append(share * within / (within.sum() or 1))
+    odds = np.concatenate(weights)
+    return np.asarray(odds / odds.sum())
+
+
+def _store_scenery(store: PixelStore, folder: Path, view: View) -> list[Example]:
+    """Empty scenes from unlabelled stills: the median of those that share a fixed camera."""
+    examples = []
+    for files in batched(footage_under(folder), _STILLS_COMPARED, strict=False):
+        pictures = [read_still(file, view).pixels for file in files]
+        for group in shared_views(pictures):
+            scene = store.add(median([pictures[n] for n in group]))
+            examples.append(Example(scene, count=0, located=True))
+    if not examples:
+        raise InputError(folder, "no three of its stills show the same view")
+    return examples
 
 
 def _store_unlabelled(store: PixelStore, path: Path, view: View, context: bool) -> list[Example]:
@@ -95,5 +124,5 @@ def _store_unlabelled(store: PixelStore, path: Path, view: View, context: bool) 
     return examples
 
 
-def _spread(items: list[T], most: int) -> list[T]:
+def _spread[T](items: list[T], most: int) -> list[T]:
     return items[:: -(-len(items) // most) or 1]

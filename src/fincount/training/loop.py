@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import cv2
@@ -18,6 +19,7 @@ from fincount.core.progress import Progress
 from fincount.core.system import keep_freed_memory, usable_cores
 from fincount.model.inputs import stack_planes
 from fincount.training.checkpoint import Checkpoint
+from fincount.training.depthwise import QuickDepthwise
 from fincount.training.methods.base import Arrays, Method, Tensors
 from fincount.training.networks import Network
 from fincount.training.schedules import Standing
@@ -27,6 +29,7 @@ _SHOW_EVERY_S = 1
 _AVERAGE_EVERY_STEPS = 8
 _CHECKS_IN_A_SHORT_RUN = 40
 _MOST_LOADERS = 8
+_SETTLED_AFTER_STEPS = 1500
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def fit(network: Network, method: Method, run: Run) -> tuple[Network, int]:
     schedule, on_gpu = method.recipe.schedule, run.device.type == "cuda"
     torch.backends.cudnn.benchmark = True
     keep_freed_memory(megabytes=2000)
-    averaging = schedule.shape == "cosine"
+    averaging = schedule.shape == "trapezoid"
     network.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kept = copy.deepcopy(network)
     both = nn.ModuleDict({"current": network, "kept": kept})
@@ -76,7 +79,11 @@ def fit(network: Network, method: Method, run: Run) -> tuple[Network, int]:
     for batch in _batches(method, run, standing.step):
         for group in optimiser.param_groups:
             group["lr"] = standing.learning_rate(schedule) * group["share"]
-        with torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
+        if averaging and standing.step >= _SETTLED_AFTER_STEPS and network.backbone.training:
+            # By now its statistics fit the footage. Fixed, they save a quarter of each step.
+            network.backbone.eval()
+        halved = torch.autocast(run.device.type, torch.bfloat16, enabled=on_gpu or _has_bfloat16())
+        with halved, nullcontext() if on_gpu else QuickDepthwise():
             loss = method.loss(network, batch)
         optimiser.zero_grad()
         loss.backward()
@@ -100,6 +107,10 @@ def fit(network: Network, method: Method, run: Run) -> tuple[Network, int]:
         if standing.done >= 1:
             break
     return kept.eval(), standing.step
+
+
+def _has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def steps_per_epoch(method: Method) -> int:

@@ -33,14 +33,13 @@ def presence_loss(logits: Tensor, present: Tensor) -> Tensor:
 
 
 def poisson_loss(density: Tensor, target: Tensor) -> Tensor:
-    """The Poisson deviance of each frame. Unlike a squared error, it does not favour blank maps."""
-    deviance = density - target + torch.xlogy(target, target) - target * (density + 1e-8).log()
-    return deviance.sum((1, 2))
+    """The Poisson deviance of each cell. Unlike a squared error, it does not favour blank maps."""
+    return density - target + torch.xlogy(target, target) - target * (density + 1e-8).log()
 
 
 def focal_loss(logits: Tensor, target: Tensor) -> Tensor:
-    """CenterNet's loss for each frame: cells at 1 are centres, and those near them are excused."""
+    """Zhou et al. 2019, Eq. 1, by cell: those at 1 are centres, and those near are excused."""
     p = logits.sigmoid()
     hit = (1 - p) ** 2 * F.logsigmoid(logits)
     miss = (1 - target) ** 4 * p**2 * F.logsigmoid(-logits)
-    return -torch.where(target == 1, hit, miss).sum((1, 2))
+    return -torch.where(target == 1, hit, miss)

@@ -84,9 +84,9 @@ class Pyramid(Network):
         width = max(32, 6 * architecture.stride)
         self.laterals = nn.ModuleList(_conv(channels, width) for channels in widths)
         self.merges = nn.ModuleList(_separable(width) for _ in widths)
-        last = nn.Conv2d(width, 4, 1)
+        last = nn.Conv2d(width, 5, 1)
         nn.init.zeros_(last.weight)
-        last.bias = nn.Parameter(torch.tensor([-6.0, -4.5, -7.0, 0.0]))
+        last.bias = nn.Parameter(torch.tensor([-6.0, -4.5, -7.0, 1.0, 1.0]))
         self.head = nn.Sequential(_separable(width), last)
 
     def forward(self, stack: Tensor) -> Tensor:
@@ -109,8 +109,9 @@ class Pyramid(Network):
         return raw
 
     def maps(self, stack: Tensor) -> Tensor:
-        density, centres, variance, sizes = self(stack).unbind(1)
-        activated = [F.softplus(density), centres.sigmoid(), F.softplus(variance), sizes.exp()]
+        density, centres, variance, *sizes = self(stack).unbind(1)
+        activated = [F.softplus(density), centres.sigmoid(), F.softplus(variance)]
+        activated += [size.exp() for size in sizes]
         return torch.stack(activated, 1)
 
 

@@ -26,7 +26,8 @@ class Origin:
 
 @dataclass(frozen=True)
 class Plan:
-    """`splits` has train, val, test or gap for each frame of each set."""
+    """`splits` has train, val, test or gap for each frame of each set. `shares` are the odds of
+    drawing from each set, and then from `scenery`."""
 
     recipe: Recipe
     sets: list[LabelSet]
@@ -36,6 +37,8 @@ class Plan:
     unlabelled: Path | None
     external: Path | None
     seed: int
+    shares: tuple[float, ...] = ()
+    scenery: Path | None = None
 
     def __post_init__(self) -> None:
         recipe = self.recipe

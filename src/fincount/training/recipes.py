@@ -10,10 +10,10 @@ from fincount.model.card import Architecture
 
 @dataclass(frozen=True)
 class Schedule:
-    """`cosine` warms up and anneals; `drop` falls tenfold at two thirds; `plateau` halves whenever
+    """`trapezoid` warms up, holds and cools; `drop` falls tenfold at two thirds; `plateau` halves whenever
     validation stalls, and restarts. An epoch is `epoch_factor` times the training frames."""
 
-    shape: Literal["cosine", "constant", "drop", "plateau"]
+    shape: Literal["trapezoid", "constant", "drop", "plateau"]
     learning_rate: float
     epochs: int
     batch: int
@@ -47,7 +47,7 @@ CAMERA = Recipe(
     "camera",
     Architecture("pyramid", "mobilenetv3_large_100.ra_in1k", stride=8),
     Sizing(min_pixels=416 * 312, max_pixels=512 * 288),
-    Schedule("cosine", 1.5e-3, epochs=400, batch=32),
+    Schedule("trapezoid", 1.5e-3, epochs=400, batch=32),
     "camera",
     ranking="crops",
 )

@@ -1,11 +1,11 @@
 """Where a run stands, and the learning rate that follows from it."""
 
-import math
 from dataclasses import dataclass
 
 from fincount.training.recipes import Schedule
 
-_WARM_UP = 0.04
+_WARM_UP, _WARM_UP_STEPS = 0.04, 300
+_COOL_DOWN = 0.4
 _HALVE_AFTER_CHECKS = 10
 _RESTART_AFTER_CHECKS = 32
 
@@ -23,9 +23,9 @@ class Standing:
 
     def learning_rate(self, schedule: Schedule) -> float:
         match schedule.shape:
-            case "cosine":
-                warmth = min(1.0, max(self.done / _WARM_UP, (self.step + 1) / 300))
-                factor = warmth * (0.01 + 0.495 * (1 + math.cos(math.pi * self.done)))
+            case "trapezoid":
+                warmth = max(self.done / _WARM_UP, (self.step + 1) / _WARM_UP_STEPS)
+                factor = min(1.0, warmth, 0.01 + (1 - self.done) / _COOL_DOWN)
             case "drop":
                 factor = 1.0 if self.done < 2 / 3 else 0.1
             case "plateau":

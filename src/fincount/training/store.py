@@ -30,7 +30,8 @@ class Slot(NamedTuple):
 class Example:
     """A stored frame. Boxes are (x, y, width, height) in working pixels; a point's size is NaN.
 
-    `count` is NaN if unknown. `clip` lists other pictures of the same scene.
+    `count` is NaN if unknown. `clip` lists other pictures of the same scene. Unless the frame is
+    `complete`, it may hold fish that are not marked.
     """
 
     image: Slot
@@ -40,10 +41,21 @@ class Example:
     clip: list[Slot] = field(default_factory=list)
     fish: Floats = field(default_factory=lambda: np.empty((0, 4)))
     noise: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    crowds: Floats = field(default_factory=lambda: np.empty((0, 4)))
     count: float = np.nan
     present: bool = False
     located: bool = False
+    complete: bool = True
     site: str = ""
+
+    @property
+    def empty(self) -> bool:
+        return self.complete and not self.present
+
+    @property
+    def placed(self) -> bool:
+        """Whether the labels say where fish are, or are not, so that a crop can be learned."""
+        return self.located or bool(len(self.fish) + len(self.crowds)) or not self.present
 
 
 class PixelStore:
@@ -85,7 +97,7 @@ def store_labelled(
     context: bool,
     progress: Progress,
 ) -> list[Example]:
-    facts = labels.frames[["count", "present", "located", "site"]].to_dict("index")
+    facts = labels.frames[["count", "present", "located", "complete", "site"]].to_dict("index")
 
     def store_clip(clip: Clip) -> list[Example]:
         writer = ClipWriter(store)
@@ -94,6 +106,7 @@ def store_labelled(
                 frame,
                 fish=_working_boxes(labels.marks_of(item), frame.picture.placement),
                 noise=_working_boxes(labels.marks_of(item, "noise"), frame.picture.placement),
+                crowds=_working_boxes(labels.marks_of(item, "crowd"), frame.picture.placement),
                 **facts[item],
             )
             for item, frame in clip.frames(view, context)

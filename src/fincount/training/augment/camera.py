@@ -110,8 +110,25 @@ def recolour(scene: Scene, rng: Rng) -> None:
     )
     middle = level[np.array(cv2.mean(scene.layers[IMAGE])[:3], int), range(3)]
     level = middle + (level - middle) * log_uniform(rng, 0.55, 1.7)
+    if rng.random() < 0.2:
+        level[:, 0] *= rng.uniform(0, 0.6)  # Red is the first colour to go with depth.
+    if rng.random() < 0.15:
+        level = level + rng.uniform(0.2, 0.6) * (rng.uniform(0.4, 1.2) - level)  # Silt or glare.
     level *= rng.lognormal(0, 0.1, 3) * (rng.uniform(0.3, 0.6) if rng.random() < 0.12 else 1)
     scene.strip = cv2.LUT(scene.strip, (255 * level + 0.5).clip(0, 255).astype(np.uint8)[:, None])
+
+
+def open_water(scene: Scene, rng: Rng) -> None:
+    """Melt an empty scene into murk, as behind a fishway's window or far from the bottom."""
+    knots = int(log_uniform(rng, 2, 10))
+    coarse = cv2.resize(scene.layers[IMAGE], (knots, knots), interpolation=cv2.INTER_AREA)
+    scene.layers[:] = cv2.resize(coarse, scene.size_wh, interpolation=cv2.INTER_CUBIC)
+
+
+def sharpen(scene: Scene, rng: Rng) -> None:
+    """Cameras sharpen, and so does shrinking a large picture."""
+    amount, soft = rng.uniform(0.4, 1.8), cv2.GaussianBlur(scene.strip, (3, 3), 0)
+    scene.strip = cv2.addWeighted(scene.strip, 1 + amount, soft, -amount, 0)
 
 
 def stamp(scene: Scene, rng: Rng) -> None:

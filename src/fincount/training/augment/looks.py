@@ -5,7 +5,8 @@ import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
 from fincount.media.source import as_rgb
-from fincount.training.augment import camera, sonar
+from fincount.training.augment import camera, clutter, sonar
+from fincount.training.augment.paste import paste_fish
 from fincount.training.augment.scene import (
     Rng,
     Scene,
@@ -17,7 +18,7 @@ from fincount.training.augment.scene import (
     turning,
     whole_matrix,
 )
-from fincount.training.augment.sprites import cut_sprites, paste_fish
+from fincount.training.augment.sprites import make_sprites
 from fincount.training.data import TrainingData
 from fincount.training.recipes import Recipe
 from fincount.training.store import Example
@@ -26,7 +27,7 @@ from fincount.training.targets import motion_map
 _MOTION_CELL = 8
 # augmentation: (least zoom, most zoom, stretch, degrees, share of samples without context)
 _GEOMETRY = {
-    "camera": (0.6, 1.4, 1.12, 8, 0.15),
+    "camera": (0.47, 1.6, 1.2, 10, 0.33),
     "sonar": (0.55, 1.5, 1.15, 6, 0.35),
     "plain": (0.93, 1.08, 1.02, 0, 0.15),
 }
@@ -38,12 +39,12 @@ class Augmenter:
         self._sprites = []
         if self._look == "camera":
             crops = [example for example in data.external if example.present]
-            self._sprites = cut_sprites(data.pixels, data.labelled, crops, rng)
+            self._sprites = make_sprites(data.pixels, data.labelled, crops, rng)
         # Backgrounds with no fish resting in them.
         self._backdrops = [
             example
             for example in data.labelled
-            if example.background and not example.present and len(example.image.shape) == 3
+            if example.background and example.empty and len(example.image.shape) == 3
         ]
 
         # A few sites show too few kinds of clutter, and photographs of anything show them all.
@@ -82,9 +83,9 @@ class Augmenter:
     ) -> Scene:
         in_motion = example.background or example.previous or example.following
         # A camera still also plays a video in which nothing, or only the camera, moves.
-        chance = 1 - _GEOMETRY[self._look][4] if in_motion else 0.4 * (self._look == "camera")
+        chance = 1 - _GEOMETRY[self._look][4] if in_motion else 0.2 * (self._look == "camera")
         slots = context_slots(example, rng) if rng.random() < chance else [example.image]
-        scene = cut(self._pixels, slots, example.fish, matrix, size_wh)
+        scene = cut(self._pixels, slots, example, matrix, size_wh)
         if self._look == "sonar":
             _render(scene, rng, may_relabel)
         else:
@@ -103,7 +104,7 @@ class Augmenter:
         linear = turning(rng, cover * rng.uniform(1, 1.7), 1, 0) * rng.choice([1, 1, -1])
         matrix = crop_matrix(other, linear, max(size_wh), rng)
         slots = [other.background or other.image]
-        (pixels,) = cut(self._pixels, slots, other.fish, matrix, size_wh).layers
+        (pixels,) = cut(self._pixels, slots, other, matrix, size_wh).layers
         haze = rng.uniform(0.25, 0.7) if dry else 0
         return np.asarray(cv2.convertScaleAbs(pixels, alpha=1 - haze, beta=125 * haze))
 
@@ -114,16 +115,24 @@ class Augmenter:
             camera.swap_background(scene, self._backdrop(scene.size_wh, rng), rng)
         if scene.has_context and rng.random() < 0.07:
             camera.hold_still(scene, rng)
-        if may_relabel and self._sprites and rng.random() < 0.2:
-            paste_fish(scene, self._pixels, self._sprites, rng)
         if scene.has_context and rng.random() < 0.25:
             camera.sway(scene, rng)
+        pastes = may_relabel and self._sprites and rng.random() < (0.55 if example.empty else 0.2)
+        if example.empty and rng.random() < 0.2 * bool(pastes):
+            camera.open_water(scene, rng)
+        # Clutter would hide a fish that is already there, so it is rarer in front of any.
+        for draw in (clutter.weed, clutter.litter, clutter.fittings):
+            if rng.random() < (0.04 if len(scene.fish) or example.present else 0.15):
+                draw(scene, rng)
+        if pastes:
+            paste_fish(scene, self._pixels, self._sprites, rng)
         if scene.has_context and rng.random() < (0.12 if example.background else 0.6):
             camera.shake(scene, rng)
         for change, chance in [
             (camera.ripple_light, 0.2),
             (camera.marine_snow, 0.15),
             (camera.recolour, 0.85),
+            (camera.sharpen, 0.2),
             (camera.stamp, 0.05),
         ]:
             if rng.random() < chance:

@@ -1,29 +1,32 @@
 """A training sample on its way through augmentation, and how it is cut from a stored frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import cv2
 import numpy as np
 
-from fincount.core.arrays import Floats, Pixels
+from fincount.core.arrays import Floats, Ints, Pixels
 from fincount.model.inputs import stack_planes
 from fincount.training.store import Example, PixelStore, Slot
 
 Rng = np.random.Generator
 IMAGE, BACKGROUND, PREVIOUS, FOLLOWING = range(4)
-_MIN_VISIBLE = 0.3
 
 
 @dataclass
 class Scene:
     """`layers` is the picture alone, or the picture, background, previous and following frame.
 
-    `fish` has rows (x, y, width, height), with NaN sizes for points.
+    Boxes are rows (x, y, width, height), with NaN sizes for points. Unless the scene is
+    `complete`, it may hold other fish than those in `fish`.
     """
 
     layers: Pixels
     fish: Floats
+    noise: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    crowds: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    complete: bool = True
 
     @property
     def size_wh(self) -> tuple[int, int]:
@@ -67,10 +70,11 @@ def crop_matrix(
     inside the frame as it fits."""
     source = np.array(example.image.shape[1::-1], float)
     reach = np.abs(np.linalg.inv(linear)).max(axis=1) * size / 2
-    sights = example.noise if len(example.noise) and rng.random() < 0.3 else example.fish
+    on_noise = len(example.noise) and (not len(example.fish) or rng.random() < 0.3)
+    sights = example.noise if on_noise else example.fish
     if spot is not None:
         centre = spot + rng.uniform(-0.6, 0.6, 2) * reach
-    elif len(sights) and rng.random() < 0.6:
+    elif len(sights) and rng.random() < (0.6 if example.complete else 0.9):
         centre = sights[rng.integers(len(sights)), :2] + rng.uniform(-0.9, 0.9, 2) * reach
     else:
         centre = rng.uniform(0, source)
@@ -87,13 +91,19 @@ def whole_matrix(example: Example, size_wh: tuple[int, int], rng: Rng) -> Floats
 
 
 def cut(
-    pixels: PixelStore, slots: list[Slot], fish: Floats, matrix: Floats, size_wh: tuple[int, int]
+    pixels: PixelStore,
+    slots: list[Slot],
+    example: Example,
+    matrix: Floats,
+    size_wh: tuple[int, int],
 ) -> Scene:
     image = pixels[slots[IMAGE]]
     # Sonar is black beyond its fan. A camera picture is padded so as to keep its contrast.
     fill = cv2.mean(image[::16, ::16]) if image.ndim == 3 else (0.0,)
     layers = np.stack([warp(pixels[slot], matrix, size_wh, fill) for slot in slots])
-    return Scene(layers, moved_boxes(fish, matrix, size_wh))
+    fish, noise = (moved_boxes(boxes, matrix, size_wh) for boxes in (example.fish, example.noise))
+    crowds = moved_boxes(example.crowds, matrix, size_wh, least_visible=1e-3)
+    return Scene(layers, fish, noise, crowds, example.complete)
 
 
 def context_slots(example: Example, rng: Rng) -> list[Slot]:
@@ -118,13 +128,26 @@ def warp(
     )
 
 
-def moved_boxes(boxes: Floats, matrix: Floats, size_wh: tuple[int, int]) -> Floats:
+def blend_in(layer: Pixels, colour: Floats, alpha: Floats, corner_xy: Ints) -> None:
+    """Lay a patch over a picture, as far as it falls inside."""
+    x, y = corner_xy.tolist()
+    behind = layer[max(y, 0) : max(y + len(alpha), 0), max(x, 0) : max(x + alpha.shape[1], 0)]
+    top, left = max(-y, 0), max(-x, 0)
+    part = np.s_[top : top + behind.shape[0], left : left + behind.shape[1]]
+    behind[:] = (behind + alpha[part] * (colour[part] - behind) + 0.5).clip(0, 255)
+
+
+def moved_boxes(
+    boxes: Floats, matrix: Floats, size_wh: tuple[int, int], least_visible: float = 0.3
+) -> Floats:
     """Boxes are cut at the edge and kept while enough shows, as annotators would draw them."""
+    if not len(boxes):
+        return boxes
     centres = boxes[:, :2] @ matrix[:, :2].T + matrix[:, 2]
     sizes = np.sqrt(boxes[:, 2:] ** 2 @ (matrix[:, :2] ** 2).T)
     low, high = (np.clip(centres + side * sizes / 2, 0, size_wh) for side in (-1, 1))
     boxed = sizes.prod(axis=1) > 0
-    shows = (high - low).prod(axis=1) >= _MIN_VISIBLE * sizes.prod(axis=1)
+    shows = (high - low).prod(axis=1) >= least_visible * sizes.prod(axis=1)
     inside = ((centres >= 0) & (centres < size_wh)).all(axis=1)
     moved = np.where(
         boxed[:, None], np.hstack([(low + high) / 2, high - low]), np.hstack([centres, sizes])

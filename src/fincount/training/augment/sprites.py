@@ -1,4 +1,4 @@
-"""Fish cut out of training frames, to swim through other scenes."""
+"""Fish cut out of training frames, or drawn, for pasting into other scenes."""
 
 from dataclasses import dataclass
 
@@ -6,143 +6,129 @@ import cv2
 import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
-from fincount.training.augment.scene import (
-    BACKGROUND,
-    FOLLOWING,
-    IMAGE,
-    PREVIOUS,
-    Rng,
-    Scene,
-    log_uniform,
-    moved_boxes,
-    turning,
-    warp,
-)
+from fincount.training.augment.scene import Rng, log_uniform
 from fincount.training.store import Example, PixelStore, Slot
 
-_SIDE = 64
-_MARGIN = 1.2
-_MOST_SPRITES = 2500
-_MOST_FROM_OUTSIDE = 0.25
-_AXIS = np.linspace(-_MARGIN, _MARGIN, _SIDE)
+SIDE = 64
+MARGIN = 1.2
+_MOST_MOVING, _MOST_STILL, _MOST_FROM_OUTSIDE = 1500, 2500, 800
+_DRAWN_SHARE = 0.3
+_AXIS = np.linspace(-MARGIN, MARGIN, SIDE)
 _RADIUS = (np.abs(_AXIS) ** 3 + np.abs(_AXIS[:, None]) ** 3) ** (1 / 3)
+_BOX = np.maximum(np.abs(_AXIS), np.abs(_AXIS[:, None]))
 _WINDOW = np.clip((1.15 - _RADIUS) / 0.2, 0, 1)
+
+type _Cutout = tuple[Pixels, float]
 
 
 @dataclass(frozen=True)
 class Sprite:
-    """RGBA, where colour is the difference from the water behind the fish, plus 128."""
+    """RGBA, where colour is the difference from the water behind the fish, plus 128. `contrast`
+    is the mean size of that difference, in grey levels."""
 
     slot: Slot
     aspect: float
+    contrast: float
 
 
-def cut_sprites(
+def make_sprites(
     pixels: PixelStore, examples: list[Example], crops: list[Example], rng: Rng
 ) -> list[Sprite]:
-    """From boxed fish that stand out from their background, and from outside pictures of fish."""
-    found: list[tuple[Pixels, float]] = []
-    boxed = [
-        (e, box) for e in examples if e.background and len(e.image.shape) == 3 for box in e.fish
-    ]
-    for choice in rng.permutation(len(boxed))[: 2 * _MOST_SPRITES]:
-        example, box = boxed[choice]
-        low, high = (box[:2] + side * box[2:] * _MARGIN / 2 for side in (-1, 1))
-        if not (
-            box[2:].min() >= 12 and low.min() >= 0 and (high < example.image.shape[1::-1]).all()
-        ):
-            continue
-        overlaps = np.abs(example.fish[:, :2] - box[:2]) < (example.fish[:, 2:] + box[2:]) / 2
-        if overlaps.all(axis=1).sum() == 1 and example.background:
-            window = np.s_[int(low[1]) : int(high[1]), int(low[0]) : int(high[0])]
-            fish, water = (_square(pixels[s][window]) for s in (example.image, example.background))
-            found += _matte(fish, water, box[2] / box[3])
-    for crop in crops[: int(_MOST_FROM_OUTSIDE * 2 * _MOST_SPRITES)]:
+    """From boxed fish that can be told from their surroundings, and from outside pictures."""
+    found: list[_Cutout] = []
+    for example, box in _lone_fish([e for e in examples if e.background], 12, _MOST_MOVING, rng):
+        fish, water = (_around(pixels[s], box) for s in (example.image, example.background) if s)
+        found += _by_difference(fish, water, box[2] / box[3])
+    stills = [example for example in examples if not example.background]
+    cv2.setRNGSeed(0)
+    for example, box in _lone_fish(stills, 20, _MOST_STILL, rng):
+        found += _by_outline(_around(pixels[example.image], box), box[2] / box[3])
+    for crop in crops[:_MOST_FROM_OUTSIDE]:
         if len(crop.image.shape) == 3:
             fish = _square(pixels[crop.image])
             water = np.broadcast_to(np.median(fish[_RADIUS > 1], axis=0), fish.shape)
-            found += _matte(fish, water, crop.image.shape[1] / crop.image.shape[0])
-    return [Sprite(pixels.add(rgba), aspect) for rgba, aspect in found]
+            found += _by_difference(fish, water, crop.image.shape[1] / crop.image.shape[0])
+    found += [_drawn(rng) for _ in range(int(_DRAWN_SHARE * len(found)))]
+    return [Sprite(pixels.add(rgba), aspect, _contrast(rgba)) for rgba, aspect in found]
+
+
+def _lone_fish(
+    examples: list[Example], least_side: int, most: int, rng: Rng
+) -> list[tuple[Example, Floats]]:
+    """Boxes that lie well inside a colour picture and touch no other."""
+
+    def is_usable(example: Example, box: Floats) -> bool:
+        low, high = (box[:2] + side * box[2:] * MARGIN / 2 for side in (-1, 1))
+        overlaps = np.abs(example.fish[:, :2] - box[:2]) < (example.fish[:, 2:] + box[2:]) / 2
+        inside = low.min() >= 0 and (high < example.image.shape[1::-1]).all()
+        return bool(box[2:].min() >= least_side and inside and overlaps.all(axis=1).sum() == 1)
+
+    coloured = (example for example in examples if len(example.image.shape) == 3)
+    usable = [(e, box) for e in coloured for box in e.fish if is_usable(e, box)]
+    return [usable[i] for i in rng.permutation(len(usable))[:most]]
+
+
+def _around(pixels: Pixels, box: Floats) -> Floats:
+    (left, top), (right, bottom) = (box[:2] + side * box[2:] * MARGIN / 2 for side in (-1, 1))
+    return _square(pixels[int(top) : int(bottom), int(left) : int(right)])
 
 
 def _square(pixels: Pixels) -> Floats:
-    return cv2.resize(pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+    return cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
 
 
-def _matte(fish: Floats, water: Floats, aspect: float) -> list[tuple[Pixels, float]]:
-    """The cut-out, or nothing if the fish does not differ clearly from what surrounds it."""
+def _by_difference(fish: Floats, water: Floats, aspect: float) -> list[_Cutout]:
+    """The cut-out, or nothing if the fish does not differ clearly from the water behind it."""
     change = cv2.GaussianBlur(np.abs(fish - water).max(axis=2), (0, 0), 1.2)
     body, around = change[_RADIUS < 0.55].mean(), change[_RADIUS > 1.05].mean()
     if body < max(9, 2.2 * around):
         return []
     alpha = np.clip((change - 1.3 * around) / (0.8 * body - 1.3 * around), 0, 1).astype(np.float32)
     alpha = cv2.morphologyEx(alpha, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)) * _WINDOW
-    colour = fish - water.mean(axis=(0, 1)) + 128
-    return [(np.dstack([colour, 255 * alpha]).clip(0, 255).astype(np.uint8), float(aspect))]
+    return [_cutout(fish - water.mean(axis=(0, 1)), alpha, aspect)]
 
 
-def paste_fish(scene: Scene, pixels: PixelStore, sprites: list[Sprite], rng: Rng) -> None:
-    """A few unrelated fish, or now and then a school of one kind."""
-    school = rng.random() < 0.12
-    kinds = [sprites[i] for i in rng.integers(len(sprites), size=3)]
-    members = int(log_uniform(rng, 5, 70)) if school else int(rng.integers(1, 4))
-    school_length = log_uniform(rng, 16, min(50, 220 / np.sqrt(members)))
-    centre, spread = (
-        rng.uniform(0, scene.size_wh),
-        school_length * np.sqrt(members) * rng.uniform(0.5, 1.2),
-    )
-    heading, tint = turning(rng, 1, 1.15, 25), _tint(rng)
-    for member in range(members):
-        if school:
-            length = school_length * rng.lognormal(0, 0.15)
-            place = rng.normal(centre, spread)
-        else:
-            heading, tint = turning(rng, 1, 1.15, 25), _tint(rng)
-            length, place = log_uniform(rng, 20, 120), rng.uniform(0, scene.size_wh)
-        if (
-            not (np.abs(scene.fish[:, :2] - place) < np.fmax(scene.fish[:, 2:], 0.6 * length) / 2)
-            .all(1)
-            .any()
-        ):
-            sprite = kinds[member % len(kinds)]
-            size = length * np.minimum(1, (sprite.aspect, 1 / sprite.aspect))
-            _swim(scene, pixels[sprite.slot], heading * size, place, tint, rng)
+def _by_outline(fish: Floats, aspect: float) -> list[_Cutout]:
+    """GrabCut's outline, if it is one smooth shape that spans the box without filling it."""
+    labels = np.select([_BOX > 1.04, _RADIUS > 0.85], [cv2.GC_BGD, cv2.GC_PR_BGD], cv2.GC_PR_FGD)
+    mask, models = labels.astype(np.uint8), np.zeros((2, 1, 65))
+    cv2.grabCut(fish.astype(np.uint8), mask, (0, 0, 1, 1), *models, 2, cv2.GC_INIT_WITH_MASK)
+    outlines, _ = cv2.findContours(mask & 1, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return []
+    outline, box_side = max(outlines, key=cv2.contourArea), SIDE / MARGIN
+    area, hull = cv2.contourArea(outline), cv2.contourArea(cv2.convexHull(outline))
+    spans = min(cv2.boundingRect(outline)[2:]) > 0.75 * box_side
+    if not (spans and 0.28 < area / box_side**2 < 0.62 and area > 0.72 * hull):
+        return []
+    alpha = cv2.fillPoly(np.zeros((SIDE, SIDE), np.float32), [outline], (1,))
+    water = fish[alpha == 0].mean(axis=0)
+    return [_cutout(fish - water, cv2.GaussianBlur(alpha, (0, 0), 0.7), aspect)]
 
 
-def _tint(rng: Rng) -> Floats:
-    """Haze lowers a fish's contrast; a lamp can turn a dark fish bright."""
-    return (
-        rng.uniform(0.85, 1.15, 3) * log_uniform(rng, 0.7, 1.4) * (-1 if rng.random() < 0.12 else 1)
-    )
+def _drawn(rng: Rng) -> _Cutout:
+    """A plain fish from the side, for the slender and the distant kinds that the sets lack."""
+    along, across = _AXIS[None], _AXIS[:, None] - rng.normal(0, 0.2) * (_AXIS**2 - 0.4)
+    waist, stalk = rng.uniform(0.5, 0.72), rng.uniform(0.1, 0.25)
+    place = np.clip((along + 1) / (waist + 1.08), 0, 1) ** rng.uniform(0.6, 0.95)
+    body = 0.85 * np.sin(np.pi * place).clip(0) ** rng.uniform(0.6, 1)
+    fan = stalk + rng.uniform(0.3, 0.8) * (along - waist) / (1 - waist)
+    forked = along < 1 - rng.uniform(0, 0.25) * (1 - np.abs(across) / 0.7).clip(0)
+    tail = (along > 0) & forked & (np.abs(across) < np.maximum(fan, stalk))
+    fins = np.abs(across) < body + 0.3 * np.exp(-(((along - rng.uniform(-0.2, 0.3)) / 0.12) ** 2))
+    alpha = np.maximum(np.abs(across) < body, rng.uniform(0.45, 1) * (tail | (fins & (body > 0))))
+    # Most fish are dark above and pale below.
+    shade = rng.choice([-1, -1, 1]) * rng.uniform(20, 60) + rng.uniform(0, 35) * across + 0 * along
+    shade += cv2.resize(rng.normal(0, rng.uniform(2, 12), (3, 8)), (SIDE, SIDE))
+    colour = shade[..., None] * rng.uniform(0.75, 1.25, 3)
+    soft = cv2.GaussianBlur(alpha.astype(np.float32), (0, 0), rng.uniform(0.7, 2))
+    return _cutout(colour, soft, log_uniform(rng, 1.8, 5.5))
 
 
-def _swim(scene: Scene, rgba: Pixels, shape: Floats, place: Floats, tint: Floats, rng: Rng) -> None:
-    """`shape` maps the unit box to the fish's box."""
-    box = moved_boxes(np.array([[0, 0, 1.0, 1.0]]), np.column_stack([shape, place]), scene.size_wh)
-    if not len(box):
-        return
-    scene.fish = np.vstack([scene.fish, box])
-    linear = shape * _MARGIN / _SIDE
-    extent = np.ceil(np.abs(shape).sum(axis=1) * _MARGIN).astype(int) + 1
-    if np.abs(linear).max() < 0.5:
-        rgba = cv2.GaussianBlur(rgba, (0, 0), 0.4 / np.abs(linear).max())
-    matrix = np.column_stack([linear, extent / 2 - linear @ (_SIDE / 2, _SIDE / 2)])
-    drawn = warp(rgba, matrix, tuple(extent), (128, 128, 128, 0)).astype(np.float32)
-    alpha, colour = drawn[..., 3:] / 255, (drawn[..., :3] - 128) * tint.astype(np.float32)
+def _cutout(colour: Floats, alpha: Floats, aspect: float) -> _Cutout:
+    return np.dstack([colour + 128, 255 * alpha]).clip(0, 255).astype(np.uint8), float(aspect)
 
-    moves: dict[int, Floats] = {IMAGE: np.zeros(2)}
-    if scene.has_context:
-        still = rng.random() < 0.08
-        step = shape @ (rng.choice([-1, 1]), rng.normal(0, 0.4)) * log_uniform(rng, 0.04, 1.2)
-        step *= 0.03 if still else 1
-        moves |= {PREVIOUS: -step, FOLLOWING: step * rng.normal(1, 0.3, 2)}
-        if still:
-            moves[BACKGROUND] = np.zeros(2)
-    for layer, move in moves.items():
-        corner = np.round(place + move - extent / 2).astype(int)
-        (left, top), (right, bottom) = corner.clip(0), (corner + extent).clip(max=scene.size_wh)
-        if right > left and bottom > top:
-            behind = scene.layers[layer, top:bottom, left:right]
-            part = np.s_[top - corner[1] : bottom - corner[1], left - corner[0] : right - corner[0]]
-            fish = colour[part] + np.array(cv2.mean(behind)[:3], np.float32)
-            behind[:] = (behind + alpha[part] * (fish - behind)).clip(0, 255)
+
+def _contrast(rgba: Pixels) -> float:
+    change = np.abs(rgba[..., :3].mean(axis=2) - 128)
+    return max(1.0, float(np.average(change, weights=rgba[..., 3] + 1e-3)))

@@ -17,9 +17,10 @@ from fincount.training.methods.base import Arrays, Method, Tensors, draw, floats
 from fincount.training.networks import Network
 from fincount.training.recipes import DENSE, Recipe
 from fincount.training.store import Example
-from fincount.training.targets import motion_map, target_maps
+from fincount.training.targets import KNOWN, UNKNOWN, knowledge_map, motion_map, target_maps
 
-_OUTSIDE_SHARE = 0.07
+_OUTSIDE_SHARE = 0.05
+_MAY_BE_A_FISH = 0.2
 _WHOLE_FRAME_COST = 2.5
 
 
@@ -30,13 +31,14 @@ class DefaultMethod(Method):
     def __init__(self, recipe: Recipe, data: TrainingData, rng: Rng) -> None:
         super().__init__(recipe, data)
         self._augmenter = Augmenter(recipe, data, rng)
-        located = np.array([example.located for example in data.labelled])
+        located = np.array([example.placed for example in data.labelled])
         present = np.array([example.present for example in data.labelled])
+        empty = np.array([example.empty for example in data.labelled])
         self._outside = [example for example in data.external if not example.present]
         weak_share = data.weights[~located].sum() / max(data.weights[present].sum(), 1e-9)
         self._crops = round(recipe.schedule.batch * (1 - weak_share))
         self._weak = recipe.schedule.batch * weak_share
-        unlocated = [example for example in data.labelled if not example.located]
+        unlocated = [example for example in data.labelled if not example.placed]
         hinted = sum(bool(e.background and np.isnan(e.count)) for e in unlocated)
         self._by_motion = hinted > 0.9 * len(unlocated)
         # Crowded frames hold most of the fish, and most of the error.
@@ -44,7 +46,7 @@ class DefaultMethod(Method):
         dense = recipe.architecture.stride == DENSE.architecture.stride
         self._crop_odds = _odds(data.weights * located * (crowding if dense else 1))
         # Frames with fish somewhere teach nothing without empty ones to tell them from.
-        self._weak_odds = _odds(_odds(data.weights * ~located) + _odds(data.weights * ~present))
+        self._weak_odds = _odds(_odds(data.weights * ~located) + _odds(data.weights * empty))
         shapes = [example.image.shape[1::-1] for example in unlocated]
         width, height = np.median(shapes or [(0, 0)], axis=0).astype(int).tolist()
         self._whole_wh = (width, height)
@@ -59,7 +61,7 @@ class DefaultMethod(Method):
                 self._augmenter.crop(e, side, rng) for e in self._draw(self._crop_odds, crops, rng)
             ]
             arrays["crops"] = np.stack([scene.stack() for scene in scenes])
-            arrays["targets"] = np.stack([target_maps(s.fish, s.size_wh, stride) for s in scenes])
+            arrays["targets"] = np.stack([_targets(scene, stride) for scene in scenes])
         if self._weak:
             # In one frame of three the strongest motion is not the fish, so some are seen whole.
             cropped = self._by_motion and rng.random() > 0.2
@@ -104,6 +106,15 @@ class DefaultMethod(Method):
             terms.append((_total_loss(raw, counts.nan_to_num()) * known).mean())
         return torch.stack(terms).sum()
 
+    def validation_error(self, maps: Tensor, examples: list[Example]) -> Tensor:
+        return (maps[:, 0].sum((1, 2)) - maps.new_tensor([e.count for e in examples])).abs()
+
+
+def _targets(scene: Scene, stride: int) -> Floats:
+    marked, size_wh = np.vstack([scene.fish, scene.noise]), scene.size_wh
+    known = knowledge_map(marked, scene.crowds, scene.complete, size_wh, stride)
+    return np.concatenate([target_maps(scene.fish, size_wh, stride), known[None]])
+
 
 def _hints(scene: Scene, stride: int) -> Floats:
     """Log odds of where an unmarked fish is, so that the network need not search for it."""
@@ -113,17 +124,21 @@ def _hints(scene: Scene, stride: int) -> Floats:
 
 
 def _located_loss(raw: Tensor, targets: Tensor) -> Tensor:
-    density, centres, sizes = targets.unbind(1)
+    density, centres, _, _, size_weights, knowledge = targets.unbind(1)
     counts = density.sum((1, 2))
-    per_frame = (
-        0.5 * losses.poisson_loss(F.softplus(raw[:, 0]), density)
-        + losses.focal_loss(raw[:, 1], centres)
-        + 0.3 * ((raw[:, 3] - sizes).abs() * (sizes > 0)).sum((1, 2))
+    # Where the labels are silent, whatever the network takes for a fish is left alone.
+    suspected = F.max_pool2d(raw[:, 1].detach(), 5, 1, 2).sigmoid() > _MAY_BE_A_FISH
+    judged = (knowledge == KNOWN) | ((knowledge == UNKNOWN) & ~suspected)
+    per_cell = (
+        0.3 * losses.poisson_loss(F.softplus(raw[:, 0]), density) * judged
+        + losses.focal_loss(raw[:, 1], centres) * judged
+        + 0.25 * (raw[:, 3:] - targets[:, 2:4]).abs().sum(1) * size_weights
     )
+    per_frame, countable = per_cell.sum((1, 2)), (knowledge == KNOWN).flatten(1).all(1)
     # Crowds weigh more than lone fish, but not so much more that they drown them.
     weights = (1 + counts / 4).rsqrt()
     located = (weights * per_frame).sum() / (weights * (counts + 0.5)).sum()
-    return located + 0.5 * _total_loss(raw, counts).mean()
+    return located + 0.3 * (_total_loss(raw, counts) * countable).mean()
 
 
 def _total_loss(raw: Tensor, counts: Tensor) -> Tensor:
