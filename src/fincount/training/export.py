@@ -1,7 +1,6 @@
 """A trained network as the graph and the weights of a model file, and back."""
 
-import io
-import warnings
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import onnx
 import safetensors.torch
 import torch
 from onnx import helper, numpy_helper
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from fincount.core.errors import InputError
@@ -25,27 +25,31 @@ class _Maps(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, stack: Tensor) -> Tensor:
+    def forward(self, stack: Tensor) -> dict[str, Tensor]:
         return self.network.maps(stack)
 
 
 def export_graph(network: Network) -> bytes:
     """ONNX for pictures of any size. Large tensors are stored as float16 and run as float32."""
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        # The tracing exporter is deprecated, but takes two seconds where its successor takes many.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            _Maps(network).cpu().eval(),
-            (torch.zeros(1, CHANNELS, 168, 200, dtype=torch.uint8),),
-            buffer,  # type: ignore[arg-type]
-            input_names=["stack"],
-            output_names=["maps"],
-            dynamic_axes={"stack": {2: "height", 3: "width"}, "maps": {2: "rows", 3: "columns"}},
-            opset_version=18,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(buffer.getvalue())
+    # The exporter reports each operator of every library that is not installed.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    maps = _Maps(network).cpu().eval()
+    example = torch.zeros(1, CHANNELS, 168, 200, dtype=torch.uint8)
+    program = torch.onnx.export(
+        maps,
+        (example,),
+        input_names=["stack"],
+        output_names=list(maps(example)),
+        dynamic_shapes=[{2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO}],
+        verbose=False,
+    )
+    assert program is not None
+    # Its notes on each node name the files and folders of this machine.
+    ClearMetadataAndDocStringPass()(program.model)
+    model = program.model_proto
+    del model.graph.value_info[:]
+    for value in (*model.graph.input, *model.graph.output):
+        del value.metadata_props[:]
     for tensor in model.graph.initializer:
         values, name = numpy_helper.to_array(tensor), tensor.name
         if values.dtype == np.float32 and values.size >= _WORTH_HALVING:
@@ -66,9 +70,16 @@ def export_weights(network: Network) -> bytes:
 
 
 def load_network(path: Path) -> Network:
-    network = build_network(read_card(path).architecture, pretrained=False)
+    card = read_card(path)
+    network = build_network(card.architecture, pretrained=False)
     try:
-        network.load_state_dict(safetensors.torch.load(read_part(path, WEIGHTS)))
-    except (RuntimeError, safetensors.SafetensorError) as error:
+        weights = safetensors.torch.load(read_part(path, WEIGHTS))
+        if card.format_version < 3 and card.architecture.head == "pyramid":
+            # These had one size for both width and height, and no features.
+            for name in ("head.1.weight", "head.1.bias"):
+                weights[name] = weights[name][[0, 1, 2, 3, 3]]
+            weights |= dict(network.named_buffers(recurse=False))
+        network.load_state_dict(weights)
+    except (RuntimeError, LookupError, safetensors.SafetensorError) as error:
         raise InputError(path, "its weights do not fit its network") from error
     return network.eval()

@@ -14,15 +14,17 @@ from fincount.core.errors import FincountError
 from fincount.model.card import Architecture
 from fincount.model.inputs import CHANNELS
 
+FEATURES = 64
 _LUMA = (0.299, 0.587, 0.114)
 
 
 class Network(nn.Module):
-    """`forward` gives what the losses need; `maps` gives the four maps of `model.maps.Maps`."""
+    """`forward` gives what the losses need. `maps` gives, by name, those of `model.maps.Maps`
+    that the network has, each of shape (frames, channels, rows, columns)."""
 
     backbone: Any
 
-    def maps(self, stack: Tensor) -> Tensor:
+    def maps(self, stack: Tensor) -> dict[str, Tensor]:
         raise NotImplementedError
 
     def freeze(self, stages: int) -> None:
@@ -67,7 +69,14 @@ class Standardise(nn.Module):
 
 
 class Pyramid(Network):
-    """Our default: a mobile backbone, a light top-down neck, and four maps."""
+    """Our default: a mobile backbone and a light top-down neck.
+
+    Its features are a linear `projection` of what its layers hold at each spot. That is fitted
+    after training, by `training.features`.
+    """
+
+    projection: Tensor
+    offset: Tensor
 
     def __init__(self, architecture: Architecture, pretrained: bool) -> None:
         super().__init__()
@@ -88,8 +97,14 @@ class Pyramid(Network):
         nn.init.zeros_(last.weight)
         last.bias = nn.Parameter(torch.tensor([-6.0, -4.5, -7.0, 1.0, 1.0]))
         self.head = nn.Sequential(_separable(width), last)
+        self.register_buffer("projection", torch.zeros(FEATURES, width + sum(widths)))
+        self.register_buffer("offset", torch.zeros(FEATURES))
 
     def forward(self, stack: Tensor) -> Tensor:
+        return self.with_layers(stack)[0]
+
+    def with_layers(self, stack: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The raw maps, and the layers that features are made of, from fine to coarse."""
         features = self.backbone(
             self.standardise(stack).contiguous(memory_format=torch.channels_last)
         )
@@ -97,22 +112,36 @@ class Pyramid(Network):
         for feature, lateral, merge in zip(
             features[::-1], self.laterals[::-1], self.merges[::-1], strict=False
         ):
-            level = lateral(feature)
-            if merged is not None:
-                above = F.interpolate(merged, scale_factor=2.0)
-                level = level + above[:, :, : level.shape[2], : level.shape[3]]
-            merged = merge(level)
+            merged = merge(_joined(lateral(feature), merged))
         # Small errors in each cell add up in a count, so the last layer keeps full precision.
         hidden = self.head[0](merged)
         with torch.autocast(stack.device.type, enabled=False):
             raw: Tensor = self.head[1](hidden.float())
-        return raw
+        finest, *coarser = features[-len(self.laterals) :]
+        return raw, [torch.cat([hidden, finest], 1), *coarser]
 
-    def maps(self, stack: Tensor) -> Tensor:
-        density, centres, variance, *sizes = self(stack).unbind(1)
-        activated = [F.softplus(density), centres.sigmoid(), F.softplus(variance)]
-        activated += [size.exp() for size in sizes]
-        return torch.stack(activated, 1)
+    def maps(self, stack: Tensor) -> dict[str, Tensor]:
+        raw, layers = self.with_layers(stack)
+        weights = self.projection[..., None, None].split([layer.shape[1] for layer in layers], 1)
+        features = None
+        for layer, weight in zip(layers[::-1], weights[::-1], strict=True):
+            offset = self.offset if features is None else None
+            features = _joined(F.conv2d(layer, weight, offset), features)
+        assert features is not None
+        return {
+            "density": F.softplus(raw[:, :1]),
+            "centres": raw[:, 1:2].sigmoid(),
+            "variance": F.softplus(raw[:, 2:3]),
+            "sizes": raw[:, 3:].exp(),
+            "features": features,
+        }
+
+
+def _joined(level: Tensor, coarser: Tensor | None) -> Tensor:
+    if coarser is None:
+        return level
+    above = F.interpolate(coarser, scale_factor=2.0)
+    return level + above.narrow(2, 0, level.shape[2]).narrow(3, 0, level.shape[3])
 
 
 class Tarling(Network):
@@ -133,13 +162,13 @@ class Tarling(Network):
         with torch.autocast(stack.device.type, enabled=False):
             return F.relu(self.head(features.float()))
 
-    def maps(self, stack: Tensor) -> Tensor:
-        density, noise = self(stack).unbind(1)
+    def maps(self, stack: Tensor) -> dict[str, Tensor]:
+        density, noise = self(stack).chunk(2, 1)
         ones = torch.ones_like(density)
         # The noise map sums to the log of the expected error.
-        error = noise.sum((1, 2), keepdim=True).clamp(max=20).exp()
-        variance = ones * error**2 / ones.sum((1, 2), keepdim=True)
-        return torch.stack([density, 1 - (-density).exp(), variance, ones], 1)
+        error = noise.sum((2, 3), keepdim=True).clamp(max=20).exp()
+        variance = ones * error**2 / ones.sum((2, 3), keepdim=True)
+        return {"density": density, "centres": 1 - (-density).exp(), "variance": variance}
 
 
 class XFish(Network):
@@ -166,7 +195,7 @@ class XFish(Network):
         logits: Tensor = self.head(features.amax((2, 3), True) if self.pool_first else features)
         return logits.float()
 
-    def maps(self, stack: Tensor) -> Tensor:
+    def maps(self, stack: Tensor) -> dict[str, Tensor]:
         height, width = stack.shape[2:]
         down, across = xfish_border(height), xfish_border(width)
         grey = (stack[:, :3].float() * torch.tensor(_LUMA, device=stack.device)[:, None, None]).sum(
@@ -177,7 +206,7 @@ class XFish(Network):
             # XFishHm, the heatmap, cut back to the picture.
             heat = F.interpolate(heat, scale_factor=4.0)
             heat = heat[:, :, down // 8 : (down + height) // 8, across // 8 : (across + width) // 8]
-        return torch.cat([heat * 0, heat, heat * 0, heat * 0], 1)
+        return {"density": heat * 0, "centres": heat, "variance": heat * 0}
 
 
 def xfish_border(length: int) -> int:

@@ -27,9 +27,10 @@ class Method(ABC):
     @abstractmethod
     def loss(self, network: Network, batch: Tensors) -> Tensor: ...
 
-    def validation_error(self, maps: Tensor, examples: list[Example]) -> Tensor:
-        """Each frame's error, for the methods that keep their best epoch."""
-        raise NotImplementedError
+    def validation_error(self, maps: Tensors, examples: list[Example]) -> Tensor:
+        """Each frame's error in fish, or NaN where its count is unknown."""
+        counts = maps["density"].sum((1, 2, 3))
+        return (counts - counts.new_tensor([example.count for example in examples])).abs()
 
 
 def draw(examples: list[Example], count: int, rng: Rng) -> list[Example]:

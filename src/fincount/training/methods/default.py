@@ -106,8 +106,6 @@ class DefaultMethod(Method):
             terms.append((_total_loss(raw, counts.nan_to_num()) * known).mean())
         return torch.stack(terms).sum()
 
-    def validation_error(self, maps: Tensor, examples: list[Example]) -> Tensor:
-        return (maps[:, 0].sum((1, 2)) - maps.new_tensor([e.count for e in examples])).abs()
 
 
 def _targets(scene: Scene, stride: int) -> Floats:

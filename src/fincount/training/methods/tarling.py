@@ -14,7 +14,6 @@ from fincount.training.data import TrainingData
 from fincount.training.methods.base import Arrays, Method, Tensors, draw, floats
 from fincount.training.networks import Network
 from fincount.training.recipes import Recipe
-from fincount.training.store import Example
 
 
 class TarlingMethod(Method):
@@ -68,8 +67,6 @@ class TarlingMethod(Method):
             loss = loss + losses.ranking_loss(pairs[0][:, 0], pairs[1][:, 0])
         return loss
 
-    def validation_error(self, maps: Tensor, examples: list[Example]) -> Tensor:
-        return (maps[:, 0].sum((1, 2)) - maps.new_tensor([e.count for e in examples])).abs()
 
 
 def _planes(image: Pixels) -> Pixels:

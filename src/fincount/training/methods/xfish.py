@@ -38,6 +38,6 @@ class XFishMethod(Method):
     def loss(self, network: Network, batch: Tensors) -> Tensor:
         return losses.presence_loss(network(batch["frames"]), batch["present"])
 
-    def validation_error(self, maps: Tensor, examples: list[Example]) -> Tensor:
-        found = maps[:, 1].amax((1, 2)) >= 0.5
+    def validation_error(self, maps: Tensors, examples: list[Example]) -> Tensor:
+        found = maps["centres"].amax((1, 2, 3)) >= 0.5
         return (found != found.new_tensor([example.present for example in examples])).float()
