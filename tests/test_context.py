@@ -99,7 +99,7 @@ def test_doubtful_scenery_is_discounted_but_a_clear_still_fish_is_not():
     def maps(columns, scores):
         centres = np.zeros((9, 40), np.float32)
         centres[4, columns] = scores
-        return Maps(centres, centres, 0 * centres, 0 * centres)
+        return Maps(centres, centres, 0 * centres, 0 * centres[None], centres[None][:0])
 
     leaf, resting, swimming = 0.5, 0.9, 0.6
     swayed = maps([6, 20, 35], [leaf, resting, swimming])

@@ -19,11 +19,10 @@ from fincount.reproduce.study import Scale
 from fincount.reproduce.xfish import every_tenth
 from fincount.training import losses
 from fincount.training.augment import papers
-from fincount.training.cuda import TorchBackend
 from fincount.training.export import load_network
 from fincount.training.networks import build_network
 from fincount.training.recipes import RECIPES, TARLING, XFISH
-from fincount.training.schedules import Standing
+from fincount.training.schedules import TrainingState
 from fincount.training.store import Example, PixelStore
 from fincount.training.targets import paper_density
 
@@ -103,11 +102,11 @@ def test_tarlings_augmentation_keeps_the_count_right(tmp_path_factory, seed):
 
 
 def test_xfish_halves_on_a_plateau_and_restarts_twice():
-    schedule, standing, rates = RECIPES["xfish-hm"].schedule, Standing(), []
-    while standing.done < 1:
-        rates.append(standing.learning_rate(schedule))
-        standing.record(0.5)
-        standing.restart_if_stalled(schedule)
+    schedule, state, rates = RECIPES["xfish-hm"].schedule, TrainingState(), []
+    while state.done < 1:
+        rates.append(state.learning_rate(schedule))
+        state.record(0.5)
+        state.restart_if_stalled(schedule)
     assert len(rates) == 1 + 3 * 32
     assert [rates[i] for i in (10, 11, 32, 33, 65)] == pytest.approx(
         [1e-4, 5e-5, 1.25e-5, 9e-5, 8.1e-5]
@@ -137,8 +136,9 @@ def study_data(tmp_path_factory):
 
 def assert_runs_like_any_model(path):
     stack = np.repeat(scene(3)[None, None, :96, :96, 0], 8, axis=1)
-    in_torch = TorchBackend(load_network(path), torch.device("cpu"))(stack)
-    assert fincount.load_model(path).backend(stack) == pytest.approx(in_torch, rel=0.05, abs=0.01)
+    in_torch = load_network(path).maps(torch.from_numpy(stack))
+    for name, maps in fincount.load_model(path).backend(stack).items():
+        assert maps == pytest.approx(in_torch[name].detach().numpy(), rel=0.05, abs=0.01)
 
 
 def test_reproduce_tarling_runs_the_nine_ablations_and_resumes(study_data, tmp_path):

@@ -182,7 +182,7 @@ def test_a_hole_in_a_camcorder_file_is_reported(footage, survey):
         ({"bin": "soon"}, "not a time"),
         ({"range_m": (2, 5)}, "raw sonar"),
         ({"model": "trout"}, "no such model"),
-        ({"device": "tpu"}, "auto, cpu or cuda"),
+        ({"device": "tpu"}, "auto, cpu, cuda, directml or coreml"),
     ],
 )
 def test_a_wrong_call_writes_nothing(footage, tmp_path, survey, options, cause):

@@ -16,7 +16,6 @@ from fincount import FincountError
 from fincount.model.file import locate
 from fincount.training import loop
 from fincount.training.augment.scene import moved_boxes, turning, warp
-from fincount.training.cuda import TorchBackend
 from fincount.training.export import load_network
 from fincount.training.targets import target_maps
 
@@ -158,10 +157,12 @@ def test_the_onnx_graph_agrees_with_torch(name, size):
     rng = np.random.default_rng(0)
     blocks = rng.integers(60, 140, (1, 8, size[0] // 6 + 1, size[1] // 9 + 1), np.uint8)
     stack = np.ascontiguousarray(blocks.repeat(6, 2).repeat(9, 3)[:, :, : size[0], : size[1]])
-    in_torch = TorchBackend(load_network(locate(name)), torch.device("cpu"))(stack)
+    in_torch = load_network(locate(name)).maps(torch.from_numpy(stack))
     in_onnx = fincount.load_model(name).backend(stack)
-    assert in_onnx[:, :3] == pytest.approx(in_torch[:, :3], rel=0.05, abs=0.01)
-    assert in_onnx[0, 0].sum() == pytest.approx(in_torch[0, 0].sum(), rel=0.02, abs=0.01)
+    for part in ("density", "centres", "variance"):
+        assert in_onnx[part] == pytest.approx(in_torch[part].detach().numpy(), rel=0.05, abs=0.01)
+    total = in_torch["density"].sum().item()
+    assert in_onnx["density"].sum() == pytest.approx(total, rel=0.02, abs=0.01)
 
 
 @given(st.integers(0, 999))
@@ -184,6 +185,6 @@ def test_labels_follow_their_pixels_through_a_warp(seed):
 def test_a_density_target_sums_to_the_count(seed, count, stride):
     fish = np.random.default_rng(seed).uniform(0, (100, 60, 90, 90), (count, 4))
     fish[::2, 2:] = np.nan
-    density, centres, _ = target_maps(fish, (100, 60), stride)
+    density, centres, *_ = target_maps(fish, (100, 60), stride)
     assert density.sum() == pytest.approx(count, rel=1e-4)
     assert (centres == 1).sum() == len({(x // stride, y // stride) for x, y, _, _ in fish})

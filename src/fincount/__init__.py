@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fincount.model.model import load_model
     from fincount.results.exports.export import export
     from fincount.surveying.survey import survey
+    from fincount.training.build import build
     from fincount.training.train import train
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "FincountError",
     "InputError",
     "__version__",
+    "build",
     "evaluate",
     "export",
     "load_model",
@@ -31,6 +33,7 @@ __all__ = [
 # Imported on first use, so that `--help` is instant and only `train` needs torch.
 _HOMES = {
     "Detections": "core.detections",
+    "build": "training.build",
     "evaluate": "evaluation.evaluate",
     "export": "results.exports.export",
     "load_model": "model.model",

@@ -8,8 +8,9 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.counts import Evidence, blend, error_scale, expit
+from fincount.analysis.counts import Evidence, blend, error_scale
 from fincount.analysis.metrics import recall_threshold
+from fincount.analysis.rescore import expit
 from fincount.core.arrays import Bools, Floats
 
 COVERAGE = 0.9

@@ -4,6 +4,19 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Lesson:
+    """What labels taught a model, by `analysis.adapt`, from `frames` of them.
+
+    `weights` move each candidate's log odds, with one for each of `analysis.rescore.inputs_of`.
+    `gain` scales the count, for the fish that have no candidate.
+    """
+
+    weights: tuple[float, ...]
+    gain: float = 1.0
+    frames: int = 0
+
+
+@dataclass(frozen=True)
 class Calibration:
     """Fitted on held-out frames by `analysis.calibrate`. The defaults claim very little.
 
@@ -33,6 +46,9 @@ class Calibration:
     for_stills: Calibration | None = None
     peak_softness: float = 0.3
     pool_reach_s: float = 1.4
+    discounts_still_scenery: bool = False
+    least_point_score: float = 0.0
+    lesson: Lesson | None = None
 
     def __post_init__(self) -> None:
         if len(self.band_reach) != len(self.band_edges) + 1:

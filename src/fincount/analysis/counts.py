@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fincount.analysis.calibration import Calibration
+from fincount.analysis.rescore import expit, fish_shares, logit, rescored
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.columns import Columns, Rows
 from fincount.core.observations import NO_WINDOW, FrameOutputs, Observations
@@ -28,14 +29,16 @@ class Counts(Columns):
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """`is_fish` says which of the candidates were counted."""
+    """`is_fish` says which of the candidates were counted. `score` follows any lesson."""
 
     counts: Counts
     is_fish: Bools
+    score: Floats
 
 
 def estimate(observations: Observations, calibration: Calibration) -> Estimates:
     """Count the fish in each frame. It reads no footage, so it can be redone at any time."""
+    observations = rescored(observations, calibration)
     counts = counts_from(evidence_of(observations, calibration), calibration)
     frame_of, score = observations.frame_of, observations.candidates.score
     # Frames stay in order, and within each the strongest candidate comes first.
@@ -44,7 +47,7 @@ def estimate(observations: Observations, calibration: Calibration) -> Estimates:
     rank = np.arange(len(order)) - (np.cumsum(per_frame) - per_frame)[frame_of]
     is_fish = np.empty(len(order), bool)
     is_fish[order] = rank < counts.count[frame_of]
-    return Estimates(counts, is_fish)
+    return Estimates(counts, is_fish & (score >= calibration.least_point_score), score)
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,7 @@ def evidence_of(observations: Observations, calibration: Calibration) -> Evidenc
     frames, odds = observations.frames, logit(observations.candidates.score)
 
     def peaks_above(threshold: float) -> Floats:
-        # A candidate near the threshold counts for a part of a fish.
-        shares = expit((odds - logit(np.array(threshold))) / calibration.peak_softness)
+        shares = fish_shares(odds, threshold, calibration.peak_softness)
         return np.bincount(observations.frame_of, shares, len(frames)).astype(float)
 
     sums, tops, doubts = np.array([frames.density_sum, frames.top, frames.uncertainty], float)
@@ -84,7 +86,7 @@ def evidence_of(observations: Observations, calibration: Calibration) -> Evidenc
 
 def counts_from(evidence: Evidence, calibration: Calibration) -> Counts:
     if calibration.for_stills and evidence.still.any():
-        stills = counts_from(evidence, calibration.for_stills)
+        stills = counts_from(evidence, replace(calibration.for_stills, lesson=calibration.lesson))
         if evidence.still.all():
             return stills
         moving = counts_from(evidence, replace(calibration, for_stills=None)).columns()
@@ -103,7 +105,8 @@ def counts_from(evidence: Evidence, calibration: Calibration) -> Counts:
 
 def blend(calibration: Calibration, peaks: Floats, density_sum: Floats) -> Floats:
     weight = calibration.peak_weight / (1 + calibration.peak_fade * peaks)
-    return weight * peaks + (1 - weight) * calibration.density_gain * density_sum
+    fish = weight * peaks + (1 - weight) * calibration.density_gain * density_sum
+    return fish * calibration.lesson.gain if calibration.lesson else fish
 
 
 def interval(
@@ -121,15 +124,6 @@ def interval(
 def error_scale(expected: Floats | float, uncertainty: Floats) -> Floats:
     """The learned uncertainty, with a floor: a network is surest just where it misses a fish."""
     return uncertainty + 0.1 + 0.02 * expected
-
-
-def logit(p: Floats) -> Floats:
-    p = np.clip(p.astype(float), 1e-7, 1 - 1e-7)
-    return np.asarray(np.log(p / (1 - p)))
-
-
-def expit(odds: Floats) -> Floats:
-    return np.asarray(0.5 + 0.5 * np.tanh(odds / 2))
 
 
 def _pooled(alone: Evidence, frames: FrameOutputs, calibration: Calibration) -> Evidence:

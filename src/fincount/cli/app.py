@@ -7,12 +7,23 @@ from typing import Annotated
 
 import typer
 
-from fincount.cli import demo, evaluate, export, labels, reproduce, review, simulate, survey, train
+from fincount.cli import (
+    build,
+    demo,
+    evaluate,
+    export,
+    labels,
+    reproduce,
+    review,
+    simulate,
+    survey,
+    train,
+)
 from fincount.cli.console import say
 from fincount.core.errors import FincountError, describe
 from fincount.core.version import __version__
 
-_EXTRAS = dict.fromkeys(["torch", "timm", "onnx", "safetensors", "matplotlib"], "train")
+_EXTRAS = dict.fromkeys(["torch", "timm", "onnx", "onnx_ir", "safetensors", "matplotlib"], "train")
 _EXTRAS["distributed"] = "cluster"
 
 app = typer.Typer(
@@ -27,6 +38,7 @@ for command in (
     export.export,
     labels.labels,
     train.train,
+    build.build,
     evaluate.evaluate,
     reproduce.reproduce,
     simulate.simulate,

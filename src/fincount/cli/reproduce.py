@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fincount.cli.console import Device, numbers, progress_bar, say, show_table
+from fincount.cli.console import TrainingDevice, numbers, progress_bar, say, show_table
 from fincount.cli.train import Backbone, External, Size, Steps, Unlabelled
 
 _SHOWN = {
@@ -40,7 +40,7 @@ def reproduce(
     start: Annotated[
         Path | None, Option("--from", help="A Tarling sonar model, for Table 3's transfer row.")
     ] = None,
-    device: Device = "auto",
+    device: TrainingDevice = "auto",
 ) -> None:
     """Run a paper's experiments, with our default beside them."""
     from fincount.reproduce.run import reproduce

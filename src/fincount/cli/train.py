@@ -1,11 +1,14 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import fincount
-from fincount.cli.console import Device, Seed, numbers, progress_bar, say, show_table
+from fincount.cli.console import Seed, TrainingDevice, numbers, progress_bar, say, show_table
 from fincount.cli.labels import FishClasses, NoiseClasses, Unvisited, load
+
+if TYPE_CHECKING:
+    from fincount.training.package import Trained
 
 Backbone = Annotated[str | None, Option(help="A timm model in place of the recipe's own.")]
 Size = Annotated[str | None, Option(metavar="WxH", help="The size at which frames are seen.")]
@@ -30,7 +33,7 @@ def train(
     external: External = None,
     backbone: Backbone = None,
     size: Size = None,
-    device: Device = "auto",
+    device: TrainingDevice = "auto",
     credit: Annotated[list[str] | None, Option(help="A credit for the model's card.")] = None,
     fish_classes: FishClasses = None,
     noise_classes: NoiseClasses = None,
@@ -55,6 +58,10 @@ def train(
             credits=credit or (),
             progress=progress,
         )
+    report(trained, start)
+
+
+def report(trained: Trained, start: str | None) -> None:
     provenance = trained.card.provenance
     after = provenance.accuracy
     say(f"Trained for {provenance.steps:,} steps on {'; '.join(provenance.data)}.")

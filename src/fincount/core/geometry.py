@@ -16,10 +16,14 @@ MAX_PIXELS = 170_000_000
 
 @dataclass(frozen=True)
 class Placement:
-    """source = working * scale + origin. The source is in pixels, or metres for raw sonar."""
+    """source = working * scale + origin. The source is in pixels, or metres for raw sonar.
+
+    `zoom` is how many times the usual working size the picture is drawn at.
+    """
 
     scale_xy: tuple[float, float] = (1.0, 1.0)
     origin_xy: tuple[float, float] = (0.0, 0.0)
+    zoom: float = 1.0
 
     def to_source(self, xy: Floats) -> Floats:
         return np.asarray(xy * self.scale_xy + self.origin_xy)
@@ -54,12 +58,16 @@ class Layout:
 
 @dataclass(frozen=True)
 class View:
-    """The part of each frame to count, and how large to draw it."""
+    """The part of each frame to count, and how large to draw it.
+
+    With a `zoom`, it is drawn up to that many times as large, as far as the source has the pixels.
+    """
 
     sizing: Sizing = Sizing()
     region_xywh: tuple[int, int, int, int] | None = None
     range_m: tuple[float, float] | None = None
     width_m: float | None = None
+    zoom: float = 1.0
 
     def layout(self, size_wh: tuple[int, int]) -> Layout:
         """A region keeps the scale of the whole picture, so that its fish keep their size."""
@@ -69,14 +77,16 @@ class View:
         if w <= 0 or h <= 0:
             raise FincountError(f"the region lies outside the {width}x{height} picture")
         if exact := self.sizing.exact_wh:
-            zoom_x, zoom_y = exact[0] / w, exact[1] / h
+            zoom, zoom_x, zoom_y = 1.0, exact[0] / w, exact[1] / h
         else:
-            zoom_x = zoom_y = self.sizing.scale(size_wh)
+            usual = self.sizing.scale(size_wh)
+            zoom = max(1.0, min(self.zoom, 1 / usual))
+            zoom_x = zoom_y = usual * zoom
         scaled_w, columns = _axis(width, x, w, zoom_x)
         scaled_h, rows = _axis(height, y, h, zoom_y)
         scale = (width / scaled_w, height / scaled_h)
         origin = (columns.start * scale[0], rows.start * scale[1])
-        return Layout((scaled_w, scaled_h), rows, columns, Placement(scale, origin))
+        return Layout((scaled_w, scaled_h), rows, columns, Placement(scale, origin, zoom))
 
 
 def _axis(length: int, start: int, extent: int, zoom: float) -> tuple[int, slice]:

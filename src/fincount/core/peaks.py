@@ -30,11 +30,14 @@ def _cells_around(rows: Ints, columns: Ints, padded: Floats) -> Ints:
 
 
 def without_doubles(peaks: Floats, radii: Floats) -> Floats:
-    """Drop each peak that lies within the radius of a stronger one: a large fish has several."""
+    """Drop each peak that lies within the ellipse of a stronger one: a large fish has several.
+
+    `radii` has a row for each peak, with one radius or with one across and one down.
+    """
     keep = np.ones(len(peaks), bool)
-    for i in np.flatnonzero(radii > 1):
+    for i in np.flatnonzero((radii > 1).any(axis=1)):
         if keep[i]:
-            keep[i + 1 :] &= np.hypot(*(peaks[i + 1 :, :2] - peaks[i, :2]).T) > radii[i]
+            keep[i + 1 :] &= np.hypot(*((peaks[i + 1 :, :2] - peaks[i, :2]) / radii[i]).T) > 1
     return peaks[keep]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fincount.core.errors import FincountError, InputError
+from fincount.core.errors import InputError
 
 PathName = str | os.PathLike[str]
 
@@ -20,11 +20,6 @@ def keep_freed_memory(megabytes: int) -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, megabytes << 17)
         mallopt(_M_TRIM_THRESHOLD, megabytes << 20)
-
-
-def check_device(name: str) -> None:
-    if name not in ("auto", "cpu", "cuda"):
-        raise FincountError(f"the device is auto, cpu or cuda, not {name!r}")
 
 
 def usable_cores() -> int:

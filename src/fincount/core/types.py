@@ -27,10 +27,14 @@ class Picture:
 
 @dataclass(frozen=True)
 class Unread:
-    """Stands in for a frame that could not be read, so that it is never taken for empty."""
+    """Stands in for a frame that could not be read, so that it is never taken for empty.
+
+    A `blinded` frame was decoded, but shows nothing.
+    """
 
     number: int
     cause: str
+    blinded: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Frame:
     """A picture with its temporal context. A lone still has none.
 
     Frames with the same `window` have the same background. `time_s` counts within the file.
+    `scenery` is the median of other stills from the same fixed camera.
     """
 
     picture: Picture
@@ -46,6 +51,7 @@ class Frame:
     following: Picture | None = None
     time_s: float = 0.0
     window: object = None
+    scenery: Pixels | None = None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The frames that labels point to, read with the same context as a survey gives them."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,7 +94,7 @@ def _with_neighbours(timeline: Timeline, frames: Ints, around_s: float) -> Ints:
 
 
 def clips_of(labels: LabelSet, chosen: pd.Series) -> list[Clip]:
-    """The chosen frames by source. Context may use the pixels of any still in the same clip."""
+    """The chosen frames by source. Context may use the pixels of any other still."""
     frames = labels.frames
     if missing := sorted(set(labels.missing_files) & set(frames.loc[chosen, "file"])):
         raise InputError(labels.path, f"{len(missing)} files are missing, such as {missing[0]}")
@@ -108,10 +109,13 @@ def clips_of(labels: LabelSet, chosen: pd.Series) -> list[Clip]:
         if len(items := members[chosen[members.index]]):
             files = tuple(sorted(members["file"].unique(), key=natural_order))
             clips.append(Clip(files, items, stills=True, sequence=True))
-    for _, lone in frames[chosen & is_still & ~in_clip].groupby("region"):
-        for start in range(0, len(lone), _STILLS_PER_CLIP):
-            items = lone.iloc[start : start + _STILLS_PER_CLIP]
-            clips.append(Clip(tuple(items["file"].unique()), items, stills=True))
+    lone = frames[is_still & ~in_clip & ~frames["file"].isin(labels.missing_files)]
+    for _, members in lone.groupby([lone["file"].map(os.path.dirname), "region"], sort=False):
+        # As in a survey, a folder's stills stand in name order, each beside its neighbours.
+        files = tuple(sorted(members["file"].unique(), key=natural_order))
+        items = members[chosen[members.index]]
+        block = items["file"].map({f: n // _STILLS_PER_CLIP for n, f in enumerate(files)})
+        clips += [Clip(files, part, stills=True) for _, part in items.groupby(block)]
     return clips
 
 

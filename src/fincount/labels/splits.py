@@ -1,19 +1,23 @@
 """Which frames train and which validate. Neighbouring frames never fall on both sides."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from fincount.labels.footage import clip_names
 from fincount.labels.labelset import LabelSet
 from fincount.media.files import natural_order
+from fincount.media.fingerprint import fingerprint
 
 HELD_OUT_SHARE = 0.2
 _ENOUGH_HELD_OUT = 800
+_CLAIMS = {"train": 0, "val": 1, "test": 2}
 
 
 def assign_splits(sets: list[LabelSet], seed: int) -> tuple[list[pd.Series], str]:
     """Each set's split by frame, and what the validation frames were chosen by."""
-    splits = [labels.frames["split"].replace("", "train") for labels in sets]
+    splits = kept_apart(sets, [labels.frames["split"].replace("", "train") for labels in sets])
     if any((split == "val").any() for split in splits):
         return splits, "the rows marked val"
     units = []
@@ -21,7 +25,37 @@ def assign_splits(sets: list[LabelSet], seed: int) -> tuple[list[pd.Series], str
         if len(training := labels.frames[split == "train"]) > 1:
             split[training.index], unit = _hold_out(training, np.random.default_rng(seed))
             units.append(unit)
-    return splits, " and ".join(dict.fromkeys(units))
+    return kept_apart(sets, splits), " and ".join(dict.fromkeys(units))
+
+
+def kept_apart(sets: list[LabelSet], splits: list[pd.Series]) -> list[pd.Series]:
+    """The splits, with a frame left out as "gap" if another set tests or validates on it.
+
+    Frames are compared by the content of their files, so a copy under another name is found too.
+    """
+    if len(sets) < 2:
+        return splits
+    frames = pd.concat([labels.frames for labels in sets], keys=range(len(sets)))
+    files = {file: Path(file) for file in frames["file"].unique()}
+    contents = {file: fingerprint(path) if path.is_file() else file for file, path in files.items()}
+    spans = pd.DataFrame(
+        {
+            "content": frames["file"].map(contents),
+            "first": frames["frame"].fillna(0),
+            "last": frames["frame_end"].fillna(frames["frame"]).fillna(np.inf),
+            "rank": pd.concat(splits, keys=range(len(sets))).map(_CLAIMS),
+        }
+    )
+    taken = pd.Series(False, spans.index)
+    owners = spans.index.get_level_values(0).to_series(index=spans.index)
+    shared = spans[owners.groupby(spans["content"]).transform("nunique") > 1]
+    for _, same in shared.groupby("content"):
+        first, last, rank = same[["first", "last", "rank"]].to_numpy().T
+        owner = owners[same.index].to_numpy()
+        for n, item in enumerate(same.index):
+            claims = (owner != owner[n]) & (rank > rank[n])
+            taken[item] = (claims & (first <= last[n]) & (last >= first[n])).any()
+    return [split.mask(taken[number], "gap") for number, split in enumerate(splits)]
 
 
 def _hold_out(frames: pd.DataFrame, rng: np.random.Generator) -> tuple[pd.Series, str]:
@@ -65,4 +99,4 @@ def stratified_splits(sets: list[LabelSet], seed: int) -> list[pd.Series]:
         split[split == "val"] = "gap"
         split[by_label.sample(frac=HELD_OUT_SHARE, random_state=seed).index] = "val"
         splits.append(split)
-    return splits
+    return kept_apart(sets, splits)

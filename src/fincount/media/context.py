@@ -6,20 +6,24 @@ the work is divided.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fincount.core.arrays import Ints, Pixels
 from fincount.core.geometry import View
+from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame, Picture, Unread
+from fincount.media.exposure import Exposure, relit, usual_exposure, why_blinded
 from fincount.media.source import Source, Timeline
+from fincount.media.views import shared_views
 
 WINDOW_S = 20.0
 BACKGROUND_FRAMES = 11
 MIN_BACKGROUND_FRAMES = 3
 NEIGHBOUR_S = (0.16, 2.6)
+STILLS_COMPARED = 16
 
 
 class Shot(NamedTuple):
@@ -42,8 +46,10 @@ def plan_windows(
     """Windows for ascending `frames`, by default the samples. Context comes from the samples."""
     samples = timeline.sample(fps)
     frames = samples if frames is None else frames
-    if timeline.independent or not context:
+    if not context:
         return [Window((Shot(frame),)) for frame in frames.tolist()]
+    if timeline.independent:
+        return _windows_of_stills(frames, len(samples))
     times, sample_times = timeline.times_s[frames], timeline.times_s[samples]
     nearest, furthest = NEIGHBOUR_S
     before = np.searchsorted(sample_times, times - nearest, "right") - 1
@@ -69,24 +75,102 @@ def plan_windows(
     return windows
 
 
-def read_frames(source: Source, windows: Sequence[Window], view: View) -> Iterator[Frame | Unread]:
-    """Each shot of the windows with its context. Every picture is decoded once."""
+def _windows_of_stills(frames: Ints, stills: int) -> list[Window]:
+    """Stills in blocks, within which those of one fixed camera can be compared."""
+    blocks = max(1, round(stills / STILLS_COMPARED))
+    edges = [*range(0, blocks * STILLS_COMPARED, STILLS_COMPARED), stills]
+    return [
+        Window(tuple(map(Shot, members.tolist())), tuple(range(start, stop)))
+        for start, stop, members in zip(
+            edges, edges[1:], np.split(frames, np.searchsorted(frames, edges[1:-1])), strict=False
+        )
+        if len(members)
+    ]
+
+
+def read_frames(
+    source: Source,
+    windows: Sequence[Window],
+    view: View,
+    *,
+    screen: bool = False,
+    scenery: bool = False,
+) -> Iterator[Frame | Unread]:
+    """Each shot of the windows with its context. Every picture is decoded once.
+
+    With `screen`, a frame that shows nothing is unread, and is no other frame's context. With
+    `scenery`, independent stills get the median of those that share their view.
+    """
+    if source.timeline.independent and not scenery:
+        windows = [Window(window.shots) for window in windows]
     shelf = _Shelf(source, windows, view)
     for window in windows:
-        backgrounds = _backgrounds([shelf.take(frame) for frame in window.background])
-        for shot in window.shots:
-            picture = shelf.take(shot.frame)
-            neighbours = [None if frame is None else shelf.take(frame) for frame in shot[1:]]
-            if isinstance(picture, Unread):
-                yield picture
-                continue
-            previous, following = (
-                other if isinstance(other, Picture) and other.scene == picture.scene else None
-                for other in neighbours
-            )
-            background, time_s = backgrounds.get(picture.scene), source.timeline.times_s[shot.frame]
-            key = None if background is None else (window.background, picture.scene)
-            yield Frame(picture, background, previous, following, float(time_s), key)
+        pool = [p for p in map(shelf.take, window.background) if isinstance(p, Picture)]
+        if source.timeline.independent:
+            yield from _stills(window, pool, shelf, _Screen([], screen))
+        else:
+            yield from _frames(window, pool, shelf, _Screen(pool, screen), source.timeline)
+
+
+def _frames(
+    window: Window, pool: list[Picture], shelf: _Shelf, screen: _Screen, timeline: Timeline
+) -> Iterator[Frame | Unread]:
+    backgrounds = _backgrounds([screen.check(picture) for picture in pool])
+    for shot in window.shots:
+        picture, *neighbours = (None if n is None else screen.check(shelf.take(n)) for n in shot)
+        if not isinstance(picture, Picture):
+            assert picture is not None
+            yield picture
+            continue
+        previous, following = (
+            replace(other, pixels=screen.relit(other.pixels, picture))
+            if isinstance(other, Picture) and other.scene == picture.scene
+            else None
+            for other in neighbours
+        )
+        background, key = backgrounds.get(picture.scene), None
+        if background is not None:
+            background, key = screen.relit(background, picture), (window.background, picture.scene)
+        time_s = float(timeline.times_s[shot.frame])
+        yield Frame(picture, background, previous, following, time_s, key)
+
+
+def _stills(
+    window: Window, pool: list[Picture], shelf: _Shelf, screen: _Screen
+) -> Iterator[Frame | Unread]:
+    sceneries = {}
+    for group in shared_views([picture.pixels for picture in pool]):
+        scenery = median([pool[n].pixels for n in group])
+        sceneries |= {pool[n].number: scenery for n in group}
+    for shot in window.shots:
+        still = screen.check(shelf.take(shot.frame))
+        yield (
+            still if isinstance(still, Unread) else Frame(still, scenery=sceneries.get(shot.frame))
+        )
+
+
+class _Screen:
+    """Judges the light of a window's pictures against that of the pictures in its `pool`."""
+
+    def __init__(self, pool: list[Picture], active: bool) -> None:
+        self._active = active
+        self._exposure = ArrayMemo(Exposure.of, 2 * BACKGROUND_FRAMES)
+        self._usual = {
+            scene: usual_exposure([self._exposure(p.pixels) for p in pool if p.scene == scene])
+            for scene in {picture.scene for picture in pool if active}
+        }
+
+    def check(self, picture: Picture | Unread) -> Picture | Unread:
+        # Raw sonar has no lens to cover, and is nearly black by nature.
+        if isinstance(picture, Unread) or not self._active or picture.area_m2 is not None:
+            return picture
+        cause = why_blinded(self._exposure(picture.pixels), self._usual.get(picture.scene))
+        return Unread(picture.number, cause, blinded=True) if cause else picture
+
+    def relit(self, context: Pixels, picture: Picture) -> Pixels:
+        if not self._active or picture.area_m2 is not None:
+            return context
+        return relit(context, self._exposure(context), self._exposure(picture.pixels))
 
 
 class _Shelf:

@@ -16,8 +16,10 @@ _CLIP_LEVELS = 4
 
 def shared_views(pictures: Sequence[Pixels]) -> list[list[int]]:
     """Groups of at least three pictures that show the same scenery, by their places in the list."""
+    if len(pictures) < FEWEST_PICTURES:
+        return []
     details = np.array([_detail(picture) for picture in pictures])
-    shapes = np.array([picture.shape[:2] + (picture.ndim,) for picture in pictures])
+    shapes = np.array([(*picture.shape[:2], picture.ndim) for picture in pictures])
     alike = (details @ details.T >= _SAME_VIEW) & (shapes[:, None] == shapes).all(axis=2)
     groups = []
     while len(members := np.flatnonzero(alike[alike.sum(axis=1).argmax()])) >= FEWEST_PICTURES:

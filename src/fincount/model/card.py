@@ -6,7 +6,7 @@ from typing import Literal
 from fincount.analysis.calibration import Calibration, SeriesRules
 from fincount.core.geometry import Sizing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Head = Literal["pyramid", "tarling", "xfish-mp", "xfish-hm"]
 
@@ -22,6 +22,18 @@ class Architecture:
     @property
     def uses_context(self) -> bool:
         return self.head == "pyramid"
+
+
+@dataclass(frozen=True)
+class CloserLook:
+    """A frame is looked at again, `zoom` times as large each way, if the first look shows `many`
+    fish, or `small` of them under `small_pixels` across. A fish here has `least_score` or more."""
+
+    zoom: float = 2.0
+    least_score: float = 0.25
+    many: int = 12
+    small: int = 3
+    small_pixels: float = 20.0
 
 
 @dataclass(frozen=True)
@@ -48,4 +60,5 @@ class Card:
     provenance: Provenance
     program_version: str
     format_version: int = FORMAT_VERSION
+    closer_look: CloserLook | None = None
     series: SeriesRules = field(default_factory=SeriesRules)

@@ -14,7 +14,11 @@ from fincount.core.versioned import decode_versioned
 from fincount.model.card import FORMAT_VERSION, Card
 
 CARD, GRAPH, WEIGHTS, FRAMES = "card.json", "graph.onnx", "weights.safetensors", "frames.txt"
-MAX_BYTES = {CARD: 1 << 20, GRAPH: 1 << 29, WEIGHTS: 1 << 29, FRAMES: 1 << 27}
+# A file may also have the log of its training, and examples of named fish.
+LOG, TAXA = "log.csv", "taxa.msgpack"
+MAX_BYTES = {CARD: 1 << 20, GRAPH: 1 << 29, WEIGHTS: 1 << 29} | dict.fromkeys(
+    (FRAMES, LOG, TAXA), 1 << 27
+)
 BUNDLED = ("camera", "sonar")
 
 
@@ -44,6 +48,12 @@ def read_part(path: Path, part: str) -> bytes:
         raise InputError(path, "not a fincount model, or a damaged one") from error
 
 
+def optional_parts(path: Path) -> dict[str, bytes]:
+    """Those of `LOG` and `TAXA` that a sound model file has."""
+    with zipfile.ZipFile(path) as archive:
+        return {name: read_part(path, name) for name in (LOG, TAXA) if name in archive.namelist()}
+
+
 def read_card(path: Path) -> Card:
     text = read_part(path, CARD)
     try:
@@ -62,10 +72,26 @@ def learned_frames(path: Path) -> set[str]:
     return set(read_part(path, FRAMES).decode(errors="replace").split())
 
 
-def write_model(path: Path, card: Card, graph: bytes, weights: bytes, learned: set[str]) -> None:
+def writable_model(path: Path) -> Path:
+    """`path`, if a model may be written there. Only a model is ever written over."""
+    if path.is_dir():
+        raise InputError(path, "it is a folder; name the model file")
+    if path.exists():
+        read_card(path)
+    return path
+
+
+def write_model(
+    path: Path,
+    card: Card,
+    graph: bytes,
+    weights: bytes,
+    learned: set[str],
+    optional: dict[str, bytes] | None = None,
+) -> None:
     parts = {CARD: msgspec.json.format(msgspec.json.encode(card)), GRAPH: graph, WEIGHTS: weights}
     parts[FRAMES] = "\n".join(sorted(learned)).encode()
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for name, content in parts.items():
+        for name, content in (parts | (optional or {})).items():
             # No date, so that the same model is always the same bytes.
             archive.writestr(zipfile.ZipInfo(name), content)

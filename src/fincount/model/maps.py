@@ -9,8 +9,8 @@ import numpy as np
 from fincount.core.arrays import Floats, Pixels
 from fincount.core.peaks import local_peaks, without_doubles
 
-Backend = Callable[[Pixels], Floats]
-"""From (frames, 8, height, width) to (frames, 4, rows, columns), in the order of `Maps`."""
+type Backend = Callable[[Pixels], dict[str, Floats]]
+"""From (frames, 8, height, width) to maps by name, each (frames, channels, rows, columns)."""
 
 _WHOLE_UP_TO_PIXELS = 1_200_000
 _TILE = 896
@@ -22,18 +22,33 @@ _DOUBLE_WITHIN_SIZES = 0.3
 
 @dataclass(frozen=True)
 class Maps:
-    """Per cell: fish, the chance of a fish's centre, a share of the squared uncertainty, and the
-    size in cells of the fish that is there."""
+    """For each cell: the fish in it, the chance that a fish's centre is there, and its share of
+    the squared uncertainty.
+
+    `sizes` and `features` describe the fish that would be there, and have channels first. A size
+    is a width and a height in cells. Formats 1 and 2 have one length instead, and no features.
+    """
 
     density: Floats
     centres: Floats
     variance: Floats
     sizes: Floats
+    features: Floats
+
+    @classmethod
+    def of(cls, outputs: dict[str, Floats], frame: int) -> Maps:
+        density, centres, variance = (
+            outputs[n][frame, 0] for n in ("density", "centres", "variance")
+        )
+        sizes = outputs["sizes"][frame] if "sizes" in outputs else 0 * density[None]
+        features = outputs["features"][frame] if "features" in outputs else sizes[:0]
+        return cls(density, centres, variance, sizes, features)
 
     def peaks(self) -> Floats:
+        """Rows (x, y, score) in cells, strongest first, with one for each fish."""
         peaks = local_peaks(self.centres, _PEAK_FLOOR)
         columns, rows = peaks[:, :2].astype(int).T
-        return without_doubles(peaks, _DOUBLE_WITHIN_SIZES * self.sizes[rows, columns])
+        return without_doubles(peaks, _DOUBLE_WITHIN_SIZES * self.sizes[:, rows, columns].T)
 
     def without_scenery(self, background: Maps) -> Maps:
         """Take away what the network also sees in the background alone: leaves, stones, gaps in
@@ -51,20 +66,24 @@ def _spread(values: Floats, cells: int) -> Floats:
     return np.asarray(cv2.dilate(values, np.ones((2 * cells + 1,) * 2, np.uint8)))
 
 
-def run_tiled(backend: Backend, stacks: Pixels, stride: int) -> Floats:
+def run_tiled(backend: Backend, stacks: Pixels, stride: int) -> list[Maps]:
     """Large pictures go tile by tile. Only maps are joined, so no fish is counted twice."""
     height, width = stacks.shape[2:]
-    if height * width <= _WHOLE_UP_TO_PIXELS:
-        return backend(stacks)
 
-    def tile(top: int, left: int) -> Floats:
+    def tile(top: int, left: int) -> dict[str, Floats]:
         above, before = min(top, _MARGIN), min(left, _MARGIN)
         rows = slice(top - above, top + _TILE + _MARGIN)
         columns = slice(left - before, left + _TILE + _MARGIN)
-        maps = backend(np.ascontiguousarray(stacks[:, :, rows, columns]))
+        outputs = backend(np.ascontiguousarray(stacks[:, :, rows, columns]))
         cells = _TILE // stride
-        return maps[:, :, above // stride :, before // stride :][:, :, :cells, :cells]
+        return {
+            name: maps[:, :, above // stride :, before // stride :][:, :, :cells, :cells]
+            for name, maps in outputs.items()
+        }
 
-    return np.block(
-        [[tile(top, left) for left in range(0, width, _TILE)] for top in range(0, height, _TILE)]
-    )
+    if height * width <= _WHOLE_UP_TO_PIXELS:
+        outputs = backend(stacks)
+    else:
+        grid = [[tile(y, x) for x in range(0, width, _TILE)] for y in range(0, height, _TILE)]
+        outputs = {n: np.block([[each[n] for each in row] for row in grid]) for n in grid[0][0]}
+    return [Maps.of(outputs, frame) for frame in range(len(stacks))]

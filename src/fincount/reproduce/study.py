@@ -15,7 +15,6 @@ from fincount.evaluation.evaluate import evaluate
 from fincount.formats.sheets import write_csv
 from fincount.labels.labelset import LabelSet
 from fincount.model.model import Model, load_model
-from fincount.training.cuda import choose_device, load_on_gpu
 from fincount.training.recipes import RECIPES, at_rate
 from fincount.training.train import train
 
@@ -80,9 +79,7 @@ class Study:
         return pd.concat(tables, ignore_index=True)
 
     def model(self, name: str, trial: int) -> Model:
-        path = self._model_path(name, trial)
-        on_gpu = choose_device(self.device).type == "cuda"
-        return load_on_gpu(path) if on_gpu else load_model(path, threads=1)
+        return load_model(self._model_path(name, trial), threads=1, device="auto")
 
     def _model_path(self, name: str, trial: int) -> Path:
         return self.folder / "runs" / f"{name}_{trial}.fincount"

@@ -64,7 +64,7 @@ def every_tenth(labels: LabelSet) -> LabelSet:
     frames = labels.frames.sort_values(
         "file", key=lambda files: files.map(natural_order), kind="stable"
     )
-    frames["frame"] = list(map(numbers, frames["file"], frames["frame"]))
+    frames["frame"] = list(map(numbers, frames["file"], frames["frame"], strict=True))
     frames = frames.explode("frame", ignore_index=True).astype({"frame": float})
     place = frames.groupby([clip_names(frames), "present"]).cumcount()
     frames["split"] = np.where(place % 10 == 0, "train", "test")

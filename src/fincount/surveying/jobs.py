@@ -64,11 +64,7 @@ def unpack_points(packed: bytes) -> Floats:
 
 @lru_cache(maxsize=4)
 def ready(choice: ModelChoice) -> Model:
-    if choice.device == "cuda":
-        from fincount.training.cuda import load_on_gpu
-
-        return load_on_gpu(choice.path)
-    return load_model(choice.path, threads=1)
+    return load_model(choice.path, threads=1, device=choice.device)
 
 
 def warm_up(kind: Kind, choice: ModelChoice) -> None:

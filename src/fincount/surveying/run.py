@@ -20,6 +20,7 @@ from fincount.labels import store
 from fincount.media.files import Kind, reader_of
 from fincount.media.fingerprint import fingerprint
 from fincount.model.file import frame_key, learned_frames
+from fincount.model.runtime import resolve_device
 from fincount.results import results
 from fincount.results.output import publish
 from fincount.results.report.page import Exhibit
@@ -31,7 +32,7 @@ from fincount.results.tables import COLUMNS, writing_tables
 from fincount.surveying.cache import Cache, identity
 from fincount.surveying.counting import Crew
 from fincount.surveying.deployments import plan_recordings
-from fincount.surveying.devices import choose_model, resolve_device
+from fincount.surveying.devices import choose_model
 from fincount.surveying.discover import Recording
 from fincount.surveying.jobs import ModelChoice, warm_up
 from fincount.surveying.recording import Counted, count_recording

@@ -38,6 +38,15 @@ class TrainingData:
     external: list[Example]
     unlabelled: list[Example]
 
+    def checksums(self) -> list[int]:
+        """They change with any pixel that is learned from."""
+        return [
+            slot.checksum
+            for e in (*self.labelled, *self.validation, *self.external, *self.unlabelled)
+            for slot in (e.image, e.background, e.previous, e.following)
+            if slot
+        ]
+
 
 def prepare_data(store: PixelStore, plan: Plan, progress: Progress) -> TrainingData:
     recipe, external, unlabelled = plan.recipe, plan.external, plan.unlabelled

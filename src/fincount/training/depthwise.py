@@ -25,7 +25,9 @@ class QuickDepthwise(TorchFunctionMode):
             x, weight, bias, (step, across), padding, dilation, groups = args
             side = weight.shape[2]
             usual = (step, side, (side // 2,) * 2, (1, 1))
-            plain = bias is None and side % 2 and (across, weight.shape[3], padding, dilation) == usual
+            plain = (
+                bias is None and side % 2 and (across, weight.shape[3], padding, dilation) == usual
+            )
             if plain and groups == x.shape[1] == len(weight) > 1:
                 return _Depthwise.apply(x, weight.to(x.dtype), step)
         return func(*args, **(kwargs or {}))
@@ -54,7 +56,9 @@ class _Depthwise(torch.autograd.Function):
             return torch.nn.grad.conv2d_weight(part, shape, gradient, step, 0, 1, channels)
 
         if side <= _FAST_COLUMNS:
-            of_weight = torch.nn.grad.conv2d_weight(x, weight.shape, gradient, step, half, 1, channels)
+            of_weight = torch.nn.grad.conv2d_weight(
+                x, weight.shape, gradient, step, half, 1, channels
+            )
         else:
             parts = [of_columns(first) for first in range(0, side, _FAST_COLUMNS)]
             of_weight = torch.cat(parts, 3)[..., :side]

@@ -34,13 +34,13 @@ def export_graph(network: Network) -> bytes:
     # The exporter reports each operator of every library that is not installed.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     maps = _Maps(network).cpu().eval()
-    example = torch.zeros(1, CHANNELS, 168, 200, dtype=torch.uint8)
+    example = torch.zeros(2, CHANNELS, 168, 200, dtype=torch.uint8)
     program = torch.onnx.export(
         maps,
         (example,),
         input_names=["stack"],
         output_names=list(maps(example)),
-        dynamic_shapes=[{2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO}],
+        dynamic_shapes=[dict.fromkeys((0, 2, 3), torch.export.Dim.AUTO)],
         verbose=False,
     )
     assert program is not None

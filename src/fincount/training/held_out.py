@@ -22,7 +22,8 @@ def starting_calibration(plan: Plan) -> Calibration:
     architecture, frames = plan.recipe.architecture, plan.frames("train")
     with_fish = frames[frames["present"]]
     if plan.origin and plan.adapting and plan.origin.card.calibration.counts:
-        return plan.origin.card.calibration
+        # A lesson rests on the features, and training has changed those.
+        return replace(plan.origin.card.calibration, lesson=None)
     if architecture.head == "tarling":
         return Calibration(presence_weights=(0.0, 2.0, 2 * math.log(2)))
     if architecture.head != "pyramid" or with_fish["count"].isna().all():

@@ -10,7 +10,7 @@ from fincount.core.errors import FincountError, InputError
 from fincount.labels.labelset import LabelSet
 from fincount.media.fingerprint import fingerprint
 from fincount.model.card import Card
-from fincount.model.file import frame_key, learned_frames
+from fincount.model.file import WEIGHTS, frame_key, learned_frames, read_part
 from fincount.training.recipes import Recipe
 
 _FEW_FRAMES = 1000
@@ -39,6 +39,7 @@ class Plan:
     seed: int
     shares: tuple[float, ...] = ()
     scenery: Path | None = None
+    name: str = ""
 
     def __post_init__(self) -> None:
         recipe = self.recipe
@@ -80,6 +81,7 @@ class Plan:
             for (labels, trains), split in zip(self.chosen("train"), self.splits, strict=True)
         ]
         others = [(self.external, "outside pictures"), (self.unlabelled, "unlabelled")]
+        others.append((self.scenery, "empty scenery"))
         return (*described, *(f"{name(path)} ({role})" for path, role in others if path))
 
     def learned_frames(self) -> set[str]:
@@ -88,10 +90,12 @@ class Plan:
         own = set(map(frame_key, contents, used["frame"].fillna(0).astype(int), strict=True))
         return own | (learned_frames(self.origin.path) if self.origin else set())
 
-    def fingerprint(self, *budget: object) -> str:
-        settings = (self.recipe, self.origin, self.unlabelled, self.external, self.seed, budget)
-        digest = hashlib.sha256(repr(settings).encode())
-        for labels in self.sets:
-            for table in (labels.frames, labels.marks):
+    def fingerprint(self, *facts: object) -> str:
+        """Stands for all that decides the weights, but for the pixels, which go in `facts`."""
+        digest = hashlib.sha256(repr((self.recipe, self.seed, self.shares, facts)).encode())
+        if self.origin:
+            digest.update(read_part(self.origin.path, WEIGHTS))
+        for labels, split in zip(self.sets, self.splits, strict=True):
+            for table in (labels.frames.drop(columns="file"), labels.marks, split):
                 digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())
         return digest.hexdigest()

@@ -5,13 +5,13 @@ from typing import Literal
 
 from fincount.core.errors import FincountError
 from fincount.core.geometry import Sizing
-from fincount.model.card import Architecture
+from fincount.model.card import Architecture, CloserLook
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """`trapezoid` warms up, holds and cools; `drop` falls tenfold at two thirds; `plateau` halves whenever
-    validation stalls, and restarts. An epoch is `epoch_factor` times the training frames."""
+    """`trapezoid` warms up, holds and cools. `drop` falls tenfold at two thirds. `plateau` halves
+    whenever validation stalls, and restarts. An epoch is `epoch_factor` times the frames."""
 
     shape: Literal["trapezoid", "constant", "drop", "plateau"]
     learning_rate: float
@@ -41,6 +41,7 @@ class Recipe:
     clahe: bool = False
     needs_external: bool = False
     frozen_stages: int = 0
+    closer_look: CloserLook | None = None
 
 
 CAMERA = Recipe(
@@ -50,6 +51,7 @@ CAMERA = Recipe(
     Schedule("trapezoid", 1.5e-3, epochs=400, batch=32),
     "camera",
     ranking="crops",
+    closer_look=CloserLook(),
 )
 DENSE = replace(
     CAMERA,
@@ -57,6 +59,7 @@ DENSE = replace(
     architecture=replace(CAMERA.architecture, stride=4),
     schedule=replace(CAMERA.schedule, epochs=2000, batch=16),
     augmentation="plain",
+    closer_look=None,
 )
 SONAR = Recipe(
     "sonar",

@@ -1,6 +1,6 @@
-"""Where a run stands, and the learning rate that follows from it."""
+"""How far training has come, and the learning rate that follows from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fincount.training.recipes import Schedule
 
@@ -11,8 +11,11 @@ _RESTART_AFTER_CHECKS = 32
 
 
 @dataclass
-class Standing:
-    """`done` is the share of the schedule, in steps or in time, whichever is further on."""
+class TrainingState:
+    """`done` is the share of the schedule, in steps or in time, whichever is further on.
+
+    `log` has rows of the step, the mean loss since the row before, and any validation error.
+    """
 
     step: int = 0
     done: float = 0.0
@@ -20,6 +23,17 @@ class Standing:
     stalled_checks: int = 0
     halvings: int = 0
     restarts: int = 0
+    loss_sum: float = 0.0
+    log: list[tuple[int, float, float | None]] = field(default_factory=list)
+
+    def write_down(self, validation_error: float | None) -> None:
+        steps = self.step - (self.log[-1][0] if self.log else 0)
+        self.log.append((self.step, self.loss_sum / steps, validation_error))
+        self.loss_sum = 0.0
+
+    def log_csv(self) -> str:
+        rows = (f"{n},{loss:.4f},{'' if e is None else f'{e:.4f}'}\n" for n, loss, e in self.log)
+        return "step,loss,validation_error\n" + "".join(rows)
 
     def learning_rate(self, schedule: Schedule) -> float:
         match schedule.shape:

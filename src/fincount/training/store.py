@@ -1,6 +1,7 @@
 """Training frames, decoded once to a scratch file so that memory does not limit the data."""
 
 import threading
+import zlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -24,6 +25,7 @@ from fincount.labels.labelset import LabelSet
 class Slot(NamedTuple):
     offset: int
     shape: tuple[int, ...]
+    checksum: int
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,11 @@ class PixelStore:
 
     def add(self, pixels: Pixels) -> Slot:
         self.__dict__.pop("_bytes", None)
+        data = np.ascontiguousarray(pixels).data
+        checksum = zlib.crc32(data)
         with self._lock, self.path.open("ab") as file:
-            slot = Slot(file.tell(), pixels.shape)
-            file.write(np.ascontiguousarray(pixels).data)
+            slot = Slot(file.tell(), pixels.shape, checksum)
+            file.write(data)
         return slot
 
     def __getitem__(self, slot: Slot) -> Pixels:

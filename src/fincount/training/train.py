@@ -20,27 +20,30 @@ from fincount.core.system import PathName
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
 from fincount.labels.splits import assign_splits, stratified_splits
-from fincount.model.file import locate, read_card
+from fincount.model.file import locate, read_card, writable_model
 from fincount.training.checkpoint import Checkpoint
 from fincount.training.choose import resolve_recipe
-from fincount.training.cuda import choose_device
 from fincount.training.data import TrainingData, prepare_data
+from fincount.training.device import choose_device
 from fincount.training.export import load_network
-from fincount.training.finish import Trained, finish, finishing_time_s
-from fincount.training.loop import Run, blend, fit, steps_per_epoch
+from fincount.training.features import fit_features
+from fincount.training.loop import Budget, blend, fit, steps_per_epoch
 from fincount.training.methods.base import Method
 from fincount.training.methods.default import DefaultMethod
 from fincount.training.methods.tarling import TarlingMethod
 from fincount.training.methods.xfish import XFishMethod
-from fincount.training.networks import Network, build_network
+from fincount.training.networks import Network, Pyramid, build_network
+from fincount.training.package import Trained, package, packaging_time_s
 from fincount.training.plan import Origin, Plan
 from fincount.training.recipes import Recipe, for_adapting, for_cpu, recipe_named
+from fincount.training.schedules import TrainingState
 from fincount.training.store import PixelStore
 
 Labels = PathName | LabelSet
 
 DEFAULT_MINUTES = 20.0
 _FEWEST_STEPS = 2000
+_FEATURE_BATCHES = 80
 # Going only part of the way to the adapted weights keeps more of what the starting model knew.
 _STARTING_WEIGHTS_KEPT = 0.25
 
@@ -66,8 +69,10 @@ def train(
 
     `start` is a model to adapt. The schedule is fitted into `minutes`, or into `steps`, which
     makes the result repeatable. After an interruption, the same call carries on.
+
+        trained = train("labels.csv", "site.fincount", start="camera", minutes=10)
     """
-    began, target, path = time.monotonic(), choose_device(device), _model_path(Path(output))
+    began, target, path = time.monotonic(), choose_device(device), writable_model(Path(output))
     if (minutes is not None and not minutes > 0) or (steps is not None and steps < 1):
         raise FincountError("minutes and steps must be above 0")
     given = [labels] if isinstance(labels, str | PathLike | LabelSet) else labels
@@ -78,50 +83,64 @@ def train(
     if chosen.augmentation == "xfish":
         splits, held_out_by = stratified_splits(sets, seed), "a random fifth, as in the paper"
     raw, outside = (None if each is None else Path(each) for each in (unlabelled, external))
-    chosen = for_cpu(chosen) if target.type == "cpu" else chosen
+    # A recipe that the caller spelled out is followed to the letter.
+    named = isinstance(recipe, str)
+    chosen = for_cpu(chosen) if named and target.type == "cpu" else chosen
     plan = Plan(chosen, sets, splits, held_out_by, origin, raw, outside, seed)
-    if plan.adapting:
+    if named and plan.adapting:
         plan = replace(plan, recipe=for_adapting(chosen))
     if minutes is None and steps is None and chosen.architecture.uses_context:
         minutes = DEFAULT_MINUTES
-    deadline = began + 60 * (minutes or math.inf)
+    return train_plan(plan, path, target, began, minutes, steps, credits, progress)
 
+
+def train_plan(
+    plan: Plan,
+    path: Path,
+    device: torch.device,
+    began: float,
+    minutes: float | None,
+    steps: int | None,
+    credits: Sequence[str],
+    progress: Progress,
+) -> Trained:
+    """Read the frames, train each stage and write the model. `began` is a `time.monotonic`."""
+    recipe, origin, seed = plan.recipe, plan.origin, plan.seed
+    deadline = began + 60 * (minutes or math.inf)
     with _work_folder(path) as work:
 
-        def run_stage(stage: Plan, network: Network, share: float) -> tuple[Network, int]:
+        def run_stage(stage: Plan, network: Network, share: float) -> tuple[Network, TrainingState]:
             """`share` is of the time that is left."""
             pixels = PixelStore(work / "pixels")
             try:
                 method = _method(stage, prepare_data(pixels, stage, progress))
-                left_s = deadline - finishing_time_s(plan) - time.monotonic()
+                left_s = deadline - packaging_time_s(plan) - time.monotonic()
                 # Reading can outlast a short budget. Training then still gets a fair part of it.
                 until = time.monotonic() + share * max(left_s, 15 * (minutes or 0))
                 whole = max(stage.recipe.schedule.epochs * steps_per_epoch(method), _FEWEST_STEPS)
-                checkpoint = Checkpoint(work / stage.recipe.name, stage.fingerprint(minutes, steps))
-                run = Run(target, seed, steps or whole, until, checkpoint, progress, plan.adapting)
-                return fit(network, method, run)
+                fingerprint = stage.fingerprint(minutes, steps, method.data.checksums())
+                checkpoint = Checkpoint(work / stage.recipe.name, fingerprint)
+                budget = Budget(
+                    device, seed, steps or whole, until, checkpoint, progress, plan.adapting
+                )
+                untouched = copy.deepcopy(network)
+                network, state = fit(network, method, budget)
+                if plan.adapting and plan.few_labels:
+                    blend(network.cpu(), untouched, _STARTING_WEIGHTS_KEPT)
+                if isinstance(network, Pyramid):
+                    fit_features(network, method, min(2 + state.step // 50, _FEATURE_BATCHES), seed)
+                return network, state
             finally:
                 pixels.delete()
 
         torch.manual_seed(seed)
-        network = load_network(origin.path) if origin else build_network(chosen.architecture, True)
-        untouched = copy.deepcopy(network)
-        if chosen.after and origin is None:
-            earlier = recipe_named(chosen.after)
-            earlier = replace(earlier, architecture=chosen.architecture, sizing=chosen.sizing)
+        network = load_network(origin.path) if origin else build_network(recipe.architecture, True)
+        if recipe.after and origin is None:
+            earlier = recipe_named(recipe.after)
+            earlier = replace(earlier, architecture=recipe.architecture, sizing=recipe.sizing)
             network, _ = run_stage(replace(plan, recipe=earlier), network, share=0.5)
-        network, steps_taken = run_stage(plan, network, share=1.0)
-        if plan.adapting and plan.few_labels:
-            blend(network.cpu(), untouched, _STARTING_WEIGHTS_KEPT)
-        return finish(network, plan, path, steps_taken, credits, target, progress)
-
-
-def _model_path(path: Path) -> Path:
-    if path.is_dir():
-        raise InputError(path, "it is a folder; name the model file")
-    if path.exists():
-        read_card(path)  # Only a model may be overwritten.
-    return path
+        network, state = run_stage(plan, network, share=1.0)
+        return package(network, plan, path, state, credits, progress)
 
 
 @contextmanager

@@ -57,7 +57,9 @@ class _Swimmer:
         self._shape = heading * size
         linear, rgba = self._shape * MARGIN / SIDE, pixels[sprite.slot]
         self._extent = np.ceil(np.abs(self._shape).sum(axis=1) * MARGIN).astype(int) + 1
-        if (blur := np.maximum(0.4 * SIDE / MARGIN / size, 0.1) * rng.uniform(0.8, 1.8)).max() > 0.6:
+        if (
+            blur := np.maximum(0.4 * SIDE / MARGIN / size, 0.1) * rng.uniform(0.8, 1.8)
+        ).max() > 0.6:
             rgba = cv2.GaussianBlur(rgba, (0, 0), sigmaX=blur[0], sigmaY=blur[1])
         matrix = np.column_stack([linear, self._extent / 2 - linear @ (SIDE / 2, SIDE / 2)])
         drawn = warp(rgba, matrix, tuple(self._extent), (128, 128, 128, 0)).astype(np.float32)

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from fincount.core.arrays import Floats
 from fincount.training import losses
-from fincount.training.augment.looks import Augmenter
+from fincount.training.augment.augmenter import Augmenter
 from fincount.training.augment.papers import ranked_pair
 from fincount.training.augment.scene import BACKGROUND, IMAGE, Rng, Scene
 from fincount.training.data import TrainingData
@@ -105,7 +105,6 @@ class DefaultMethod(Method):
             known = counts.isfinite()
             terms.append((_total_loss(raw, counts.nan_to_num()) * known).mean())
         return torch.stack(terms).sum()
-
 
 
 def _targets(scene: Scene, stride: int) -> Floats:

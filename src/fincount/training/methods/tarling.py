@@ -68,6 +68,5 @@ class TarlingMethod(Method):
         return loss
 
 
-
 def _planes(image: Pixels) -> Pixels:
     return as_rgb(image).transpose(2, 0, 1)

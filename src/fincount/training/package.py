@@ -4,22 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import torch
-
 from fincount.analysis.calibrate import MIN_FRAMES
 from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
 from fincount.core.version import __version__
 from fincount.model.card import Card, Provenance
-from fincount.model.file import write_model
+from fincount.model.file import LOG, write_model
 from fincount.model.model import Model, load_model
-from fincount.model.runtime import OnnxBackend
+from fincount.model.runtime import OnnxBackend, resolve_device
 from fincount.simulate.recordings import SIMULATED_PREFIX
-from fincount.training.cuda import BATCH_SIZE, TorchBackend
 from fincount.training.export import export_graph, export_weights
 from fincount.training.held_out import Accuracy, accuracy_of, calibrate, starting_calibration
 from fincount.training.networks import Network
 from fincount.training.plan import Plan
+from fincount.training.schedules import TrainingState
 
 
 @dataclass(frozen=True)
@@ -37,39 +35,41 @@ class Trained:
         return not calibration.counts or frames >= MIN_FRAMES
 
 
-def finishing_time_s(plan: Plan) -> float:
+def packaging_time_s(plan: Plan) -> float:
     # A lone labelled frame is judged with the eight samples around it, and once more as a still.
     passes = (9 if plan.few_labels else 1) * (2 if plan.origin else 1) + 1
     passes = passes if plan.recipe.architecture.uses_context else 1
-    return 5 + passes * len(plan.frames("val")) * 0.035 / min(usable_cores(), 4)
+    return 25 + passes * len(plan.frames("val")) * 0.035 / min(usable_cores(), 4)
 
 
-def finish(
+def package(
     network: Network,
     plan: Plan,
     path: Path,
-    steps: int,
+    state: TrainingState,
     credits: Sequence[str],
-    device: torch.device,
     progress: Progress,
 ) -> Trained:
-    architecture, origin = plan.recipe.architecture, plan.origin
-    provenance = _provenance(plan, steps, credits)
-    calibration = starting_calibration(plan)
-    card = Card(path.stem, architecture, plan.recipe.sizing, calibration, provenance, __version__)
+    recipe, origin = plan.recipe, plan.origin
+    provenance = _provenance(plan, state.step, credits)
+    card = Card(
+        plan.name or path.stem,
+        recipe.architecture,
+        recipe.sizing,
+        starting_calibration(plan),
+        provenance,
+        __version__,
+        closer_look=origin.card.closer_look if origin else recipe.closer_look,
+    )
     graph, weights = export_graph(network), export_weights(network)
-    # Calibrate the graph that ships, unless it is a paper's network, which is slow on a CPU.
-    if device.type == "cuda" and not architecture.uses_context:
-        model = Model(card, TorchBackend(network, device), BATCH_SIZE)
-    else:
-        model = Model(card, OnnxBackend(graph, threads=1))
+    # What is calibrated is the graph that ships.
+    model = Model(card, OnnxBackend(graph, threads=1, device=resolve_device("auto")))
     calibration, accuracy = calibrate(model, plan, progress)
-    provenance = replace(provenance, accuracy=accuracy)
-    card = replace(card, calibration=calibration, provenance=provenance)
+    card = replace(card, calibration=calibration, provenance=replace(provenance, accuracy=accuracy))
     before = None
-    if origin and architecture.uses_context:
+    if origin and recipe.architecture.uses_context:
         before = accuracy_of(load_model(origin.path, threads=1), plan, progress)
-    write_model(path, card, graph, weights, plan.learned_frames())
+    write_model(path, card, graph, weights, plan.learned_frames(), {LOG: state.log_csv().encode()})
     return Trained(path, card, before)
 
 

@@ -35,9 +35,9 @@ _GEOMETRY = {
 
 class Augmenter:
     def __init__(self, recipe: Recipe, data: TrainingData, rng: Rng) -> None:
-        self._look, self._pixels = recipe.augmentation, data.pixels
+        self._augmentation, self._pixels = recipe.augmentation, data.pixels
         self._sprites = []
-        if self._look == "camera":
+        if self._augmentation == "camera":
             crops = [example for example in data.external if example.present]
             self._sprites = make_sprites(data.pixels, data.labelled, crops, rng)
         # Backgrounds with no fish resting in them.
@@ -63,9 +63,9 @@ class Augmenter:
         return self._scene(example, matrix, (side, side), rng, may_relabel=False)
 
     def _turning(self, rng: Rng) -> Floats:
-        least, most, stretch, degrees, _ = _GEOMETRY[self._look]
+        least, most, stretch, degrees, _ = _GEOMETRY[self._augmentation]
         linear = turning(rng, log_uniform(rng, least, most), stretch, degrees)
-        if self._look == "plain":
+        if self._augmentation == "plain":
             linear = np.linalg.matrix_power([[0, -1], [1, 0]], rng.integers(4)) @ linear
         return linear
 
@@ -83,14 +83,18 @@ class Augmenter:
     ) -> Scene:
         in_motion = example.background or example.previous or example.following
         # A camera still also plays a video in which nothing, or only the camera, moves.
-        chance = 1 - _GEOMETRY[self._look][4] if in_motion else 0.2 * (self._look == "camera")
+        chance = (
+            1 - _GEOMETRY[self._augmentation][4]
+            if in_motion
+            else 0.2 * (self._augmentation == "camera")
+        )
         slots = context_slots(example, rng) if rng.random() < chance else [example.image]
         scene = cut(self._pixels, slots, example, matrix, size_wh)
-        if self._look == "sonar":
+        if self._augmentation == "sonar":
             _render(scene, rng, may_relabel)
         else:
             scene.strip = as_rgb(scene.strip)
-            if self._look == "camera":
+            if self._augmentation == "camera":
                 self._move_to_another_site(scene, example, rng, may_relabel)
             else:
                 scene.strip = (scene.strip * np.float32(rng.uniform(0.85, 1))).astype(np.uint8)

@@ -1,0 +1,63 @@
+"""Apply a lesson to raw output: new scores for the candidates, and sums that follow them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fincount.analysis.calibration import Calibration
+from fincount.core.arrays import Floats, Ints
+from fincount.core.detections import Detections
+from fincount.core.observations import FrameOutputs, Observations
+
+_USUAL_SIZE_PIXELS = 30
+_FEATURE_SPREAD = 30
+# Density that no candidate stands for, in fish. It keeps a ratio of two tiny sums near one.
+_UNEXPLAINED = 0.05
+_CHUNK = 1 << 14
+
+
+def rescored(observations: Observations, calibration: Calibration) -> Observations:
+    """The raw output as the calibration's lesson would have it, if there is one."""
+    if not calibration.lesson or not len(observations.candidates):
+        return observations
+    frames, found, frame_of = observations.frames, observations.candidates, observations.frame_of
+    weights, before = np.float32(calibration.lesson.weights), logit(found.score)
+    pieces = (slice(start, start + _CHUNK) for start in range(0, len(found), _CHUNK))
+    after = before + np.concatenate(
+        [inputs_of(found[piece], frames, frame_of[piece]) @ weights for piece in pieces]
+    )
+    score = expit(after).astype(np.float32)
+    # The density has no features of its own, so it rises and falls with the frame's candidates.
+    old, new = (np.bincount(frame_of, each, len(frames)) for each in (found.score**2, score**2))
+    ratio = (new + _UNEXPLAINED) / (old + _UNEXPLAINED)
+    top, starts = frames.top.copy(), np.flatnonzero(np.diff(frame_of, prepend=-1))
+    top[frame_of[starts]] = np.maximum.reduceat(score, starts)
+    frames = replace(frames, top=top, density_sum=frames.density_sum * ratio)
+    return replace(observations.with_scores(score), frames=frames)
+
+
+def inputs_of(found: Detections, frames: FrameOutputs, frame_of: Ints) -> Floats:
+    """A row for each candidate: 1, its log odds, log size and log zoom, and then its features."""
+    zoom = frames.zoom[frame_of]
+    size = np.sqrt(np.abs(found.wh / frames.scale_xy[frame_of]).prod(axis=1)) / zoom
+    inputs = np.empty((len(found), 4 + found.features.shape[1]), np.float32)
+    inputs[:, 0] = 1
+    inputs[:, 1] = logit(found.score).clip(-4, 2) + 1
+    inputs[:, 2] = np.nan_to_num(np.log(size.clip(1) / _USUAL_SIZE_PIXELS))
+    inputs[:, 3] = np.nan_to_num(np.log(zoom))
+    np.multiply(found.features, np.float32(1 / _FEATURE_SPREAD), out=inputs[:, 4:])
+    return inputs
+
+
+def fish_shares(odds: Floats, threshold: float, softness: float) -> Floats:
+    """How much of a fish each candidate counts for: near the threshold, it is a part of one."""
+    return expit((odds - logit(np.array(threshold))) / softness)
+
+
+def logit(p: Floats) -> Floats:
+    p = np.clip(p.astype(float), 1e-7, 1 - 1e-7)
+    return np.asarray(np.log(p / (1 - p)))
+
+
+def expit(odds: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(odds / 2))

@@ -1,0 +1,21 @@
+"""Remember what was worked out from an array, which `functools.cache` cannot take as a key."""
+
+from collections.abc import Callable, Hashable
+
+from fincount.core.arrays import Pixels
+
+
+class ArrayMemo[T]:
+    """`work(pixels, *arguments)`, kept for the `size` calls that were made most recently."""
+
+    def __init__(self, work: Callable[..., T], size: int) -> None:
+        self._work, self._size = work, size
+        self._kept: dict[Hashable, tuple[Pixels, T]] = {}
+
+    def __call__(self, pixels: Pixels, *arguments: Hashable) -> T:
+        key = id(pixels), arguments
+        # The array is held too, so that no other can take its id.
+        self._kept[key] = self._kept.pop(key, None) or (pixels, self._work(pixels, *arguments))
+        if len(self._kept) > self._size:
+            del self._kept[next(iter(self._kept))]
+        return self._kept[key][1]

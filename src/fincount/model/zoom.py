@@ -1,0 +1,56 @@
+"""The closer look: a frame at the usual working size, or at twice that each way."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fincount.core.arrays import Pixels
+from fincount.core.geometry import Placement
+from fincount.core.memo import ArrayMemo
+from fincount.core.types import Frame, Picture
+from fincount.media.source import resize
+from fincount.model.card import Card
+from fincount.model.maps import Maps
+
+_REMEMBERED = 24
+
+
+def wants_closer_look(first_look: Maps, card: Card) -> bool:
+    """Whether the fish are so small or so many that more pixels would find more of them."""
+    if not (rule := card.closer_look):
+        return False
+    peaks = first_look.peaks()
+    columns, rows = peaks[peaks[:, 2] >= rule.least_score, :2].astype(int).T
+    sizes = np.sqrt(first_look.sizes[:, rows, columns].prod(axis=0)) * card.architecture.stride
+    return len(sizes) >= rule.many or int((sizes < rule.small_pixels).sum()) >= rule.small
+
+
+class Zoomer:
+    """Redraws frames at another zoom. Frames share pictures, so it remembers the last few."""
+
+    def __init__(self) -> None:
+        self._draw = ArrayMemo(resize, _REMEMBERED)
+
+    def frame(self, frame: Frame, zoom: float) -> Frame:
+        own = frame.picture.placement
+        if own.zoom == zoom:
+            return frame
+        old_wh = np.array(frame.picture.pixels.shape[1::-1])
+        width, height = np.maximum(1, np.round(old_wh * zoom / own.zoom)).astype(int).tolist()
+        scale_x, scale_y = (own.scale_xy * old_wh / (width, height)).tolist()
+        placement = Placement((scale_x, scale_y), own.origin_xy, zoom)
+
+        def picture(old: Picture) -> Picture:
+            return replace(old, pixels=self._draw(old.pixels, (width, height)), placement=placement)
+
+        def pixels(old: Pixels | None) -> Pixels | None:
+            return None if old is None else self._draw(old, (width, height))
+
+        return replace(
+            frame,
+            picture=picture(frame.picture),
+            background=pixels(frame.background),
+            previous=frame.previous and picture(frame.previous),
+            following=frame.following and picture(frame.following),
+            scenery=pixels(frame.scenery),
+        )
