@@ -25,6 +25,12 @@ def test_one_flickering_frame_never_sets_maxn(counts, data):
     assert flickering[maxn_sample(smooth, flickering, flickering)] == smooth.max()
 
 
+def test_a_true_peak_is_not_shaved():
+    assert running_median(np.array([0, 2, 3, 5, 3, 1])).max() == 5
+    assert running_median(np.array([20, 24, 29, 22])).max() == 29
+    assert running_median(np.array([0, 0, 1, 0, 0])).max() == 0
+
+
 def test_a_lone_frame_between_unread_ones_does_not_set_maxn():
     assert np.nanmax(running_median(np.array([1, 1, np.nan, 9, np.nan]))) == 1
     assert running_median(np.array([4.0])).tolist() == [4]

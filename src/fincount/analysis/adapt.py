@@ -14,7 +14,7 @@ from scipy.linalg import solve
 from fincount.analysis.calibration import Calibration, Lesson
 from fincount.analysis.counts import estimate
 from fincount.analysis.marks import Marks, verdicts
-from fincount.analysis.rescore import expit, inputs_of, logit, rescored
+from fincount.analysis.rescore import SLOPE, expit, inputs_of, logit, rescored
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.detections import Detections
 from fincount.core.errors import FincountError
@@ -24,8 +24,6 @@ NO_FEATURES = "the model gives no features to learn from; use one made by fincou
 _MATCH_WITHIN_PIXELS = 16
 _FOLDS = 5
 _MOST_OF_A_GROUP = 60
-# How fast the odds of a true fish rise with the network's own log odds.
-_SLOPE = 1.6
 # The prior's spread for the constant, the log odds, the size, the zoom and each feature.
 _PRIOR = (0.4, 0.15, 0.25, 0.2, 0.25)
 _GAIN_PRIOR_FISH = 30
@@ -75,7 +73,7 @@ def most_instructive(observations: Observations, calibration: Calibration, numbe
     Each is the frame whose doubtful candidates the earlier choices say least about.
     """
     seen = rescored(observations, calibration)
-    chance = expit(_SLOPE * (logit(seen.candidates.score) - _threshold(calibration)))
+    chance = expit(SLOPE * (logit(seen.candidates.score) - _threshold(calibration)))
     doubt = chance * (1 - chance)
     by_frame = np.bincount(seen.frame_of, doubt, len(seen))
     # A spread of the doubtful frames is enough to choose from.
@@ -192,10 +190,10 @@ def _regression(inputs: Floats, odds: Floats, is_fish: Floats, weights: Floats) 
     """Logistic regression with an offset and a Gaussian prior, by Newton's method."""
     precision, fitted = np.diag(_prior(inputs.shape[1]) ** -2.0), np.zeros(inputs.shape[1])
     for _ in range(30):
-        chance = expit(_SLOPE * (odds + inputs @ fitted))
-        slope = _SLOPE * inputs.T @ (weights * (chance - is_fish)) + precision @ fitted
+        chance = expit(SLOPE * (odds + inputs @ fitted))
+        slope = SLOPE * inputs.T @ (weights * (chance - is_fish)) + precision @ fitted
         # The floor on the curvature keeps a step from overshooting where the model is sure.
-        curvature = _SLOPE**2 * weights * np.maximum(chance * (1 - chance), 0.03)
+        curvature = SLOPE**2 * weights * np.maximum(chance * (1 - chance), 0.03)
         step = solve(inputs.T * curvature @ inputs + precision, slope, assume_a="pos")
         fitted -= step
         if np.abs(step).max() < 1e-3:

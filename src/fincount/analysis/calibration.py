@@ -63,12 +63,10 @@ class Calibration:
 class SeriesRules:
     """How a recording's samples give its MaxN and its events.
 
-    MaxN is the largest running median of `maxn_samples`. An event is `event_samples` or more in a
-    row with fish, and events under `event_join_s` apart are one. Neither runs across more than
-    `gap_s` without footage.
+    An event is `event_samples` or more in a row with fish, and events under `event_join_s` apart
+    are one. Samples are not neighbours across more than `gap_s` without footage.
     """
 
-    maxn_samples: int = 3
     event_samples: int = 2
     event_join_s: float = 3.0
     gap_s: float = 1.0

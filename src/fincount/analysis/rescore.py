@@ -9,6 +9,8 @@ from fincount.core.arrays import Floats, Ints
 from fincount.core.detections import Detections
 from fincount.core.observations import FrameOutputs, Observations
 
+# How fast the log odds of a true fish rise with the network's own.
+SLOPE = 1.6
 _USUAL_SIZE_PIXELS = 30
 _FEATURE_SPREAD = 30
 # Density that no candidate stands for, in fish. It keeps a ratio of two tiny sums near one.
@@ -28,7 +30,8 @@ def rescored(observations: Observations, calibration: Calibration) -> Observatio
     )
     score = expit(after).astype(np.float32)
     # The density has no features of its own, so it rises and falls with the frame's candidates.
-    old, new = (np.bincount(frame_of, each, len(frames)) for each in (found.score**2, score**2))
+    chances = (fish_shares(each, calibration.peak_threshold, 1 / SLOPE) for each in (before, after))
+    old, new = (np.bincount(frame_of, each, len(frames)) for each in chances)
     ratio = (new + _UNEXPLAINED) / (old + _UNEXPLAINED)
     top, starts = frames.top.copy(), np.flatnonzero(np.diff(frame_of, prepend=-1))
     top[frame_of[starts]] = np.maximum.reduceat(score, starts)

@@ -7,24 +7,25 @@ from fincount.core.arrays import Bools, Floats, Ints
 JOIN_WITHIN_S = 3.0
 
 
-def running_median(counts: Floats) -> Floats:
-    """The median of three samples, so that no single frame can set MaxN.
+def supported_counts(counts: Floats) -> Floats:
+    """The counts that may set MaxN. A lone spike is cut down to the higher of its neighbours.
 
-    At either end, and beside unread footage, it is the lower of the two samples that there are.
+    A true peak rises above its neighbours too, by about as much as chance moves fish in and out
+    of view: the square root of their number.
     """
     padded = np.pad(counts.astype(float), 1, constant_values=np.nan)
-    triples = np.sort([padded[:-2], padded[1:-1], padded[2:]], axis=0)
-    smooth = np.where(np.isnan(triples[2]), triples[0], triples[1])
-    unread, alone = np.isnan(counts), np.isnan(triples[1])
+    beside = np.fmax(padded[:-2], padded[2:])
+    supported = np.where(counts > beside + np.ceil(np.sqrt(beside)), beside, counts)
+    unread, alone = np.isnan(counts), np.isnan(beside)
     # A sample with no read neighbour counts only if there is nothing better.
-    return np.asarray(np.where(unread | (alone & ~(unread | alone).all()), np.nan, smooth))
+    return np.asarray(np.where(alone & ~(unread | alone).all(), np.nan, supported))
 
 
 def maxn_sample(smooth: Floats, counts: Floats, expected: Floats) -> int:
     """The sample that shows MaxN best: one whose own count equals it, with the least rounding."""
     best = np.nanmax(smooth)
     at_best = smooth == best
-    # The frame that holds a median may be the neighbour of the sample where it is taken.
+    # A spike that was cut down does not show MaxN, but its neighbour does.
     near = at_best | np.r_[False, at_best[:-1]] | np.r_[at_best[1:], False]
     candidates = np.flatnonzero(near & (counts == best))
     if not len(candidates):

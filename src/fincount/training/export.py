@@ -1,17 +1,21 @@
 """A trained network as the graph and the weights of a model file, and back."""
 
 import logging
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx_ir
 import safetensors.torch
 import torch
 from onnx import helper, numpy_helper
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from onnxscript.optimizer import optimize
 from torch import Tensor, nn
 
 from fincount.core.errors import InputError
+from fincount.model.card import Architecture
 from fincount.model.file import WEIGHTS, read_card, read_part
 from fincount.model.inputs import CHANNELS
 from fincount.training.networks import Network, build_network
@@ -29,11 +33,36 @@ class _Maps(nn.Module):
         return self.network.maps(stack)
 
 
-def export_graph(network: Network) -> bytes:
+def export_graph(network: Network, architecture: Architecture) -> bytes:
     """ONNX for pictures of any size. Large tensors are stored as float16 and run as float32."""
+    graph = onnx_ir.from_proto(onnx.load_from_string(_traced(architecture)))
+    for name, tensor in _Maps(network).state_dict().items():
+        if name in graph.graph.initializers:
+            values = tensor.cpu().contiguous().numpy()
+            graph.graph.initializers[name].const_value = onnx_ir.tensor(values, name=name)
+    optimize(graph)
+    # Its notes on each node name the files and folders of this machine.
+    ClearMetadataAndDocStringPass()(graph)
+    model = onnx_ir.to_proto(graph)
+    del model.graph.value_info[:]
+    for value in (*model.graph.input, *model.graph.output):
+        del value.metadata_props[:]
+    for stored in model.graph.initializer:
+        values, name = numpy_helper.to_array(stored), stored.name
+        large = values.dtype == np.float32 and values.size >= _WORTH_HALVING
+        if large and np.abs(values).max() < _HALF_MAX:
+            stored.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}/half"))
+            widen = helper.make_node("Cast", [stored.name], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, widen)
+    return bytes(model.SerializeToString())
+
+
+@lru_cache(maxsize=4)
+def _traced(architecture: Architecture) -> bytes:
+    """The graph with arbitrary weights. Tracing is slow, and a study trains one network often."""
     # The exporter reports each operator of every library that is not installed.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    maps = _Maps(network).cpu().eval()
+    maps = _Maps(build_network(architecture, pretrained=False)).eval()
     example = torch.zeros(2, CHANNELS, 168, 200, dtype=torch.uint8)
     program = torch.onnx.export(
         maps,
@@ -41,22 +70,11 @@ def export_graph(network: Network) -> bytes:
         input_names=["stack"],
         output_names=list(maps(example)),
         dynamic_shapes=[dict.fromkeys((0, 2, 3), torch.export.Dim.AUTO)],
+        optimize=False,
         verbose=False,
     )
     assert program is not None
-    # Its notes on each node name the files and folders of this machine.
-    ClearMetadataAndDocStringPass()(program.model)
-    model = program.model_proto
-    del model.graph.value_info[:]
-    for value in (*model.graph.input, *model.graph.output):
-        del value.metadata_props[:]
-    for tensor in model.graph.initializer:
-        values, name = numpy_helper.to_array(tensor), tensor.name
-        if values.dtype == np.float32 and values.size >= _WORTH_HALVING:
-            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}/half"))
-            widen = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
-            model.graph.node.insert(0, widen)
-    return bytes(model.SerializeToString())
+    return bytes(program.model_proto.SerializeToString())
 
 
 def export_weights(network: Network) -> bytes:

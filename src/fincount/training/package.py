@@ -61,7 +61,7 @@ def package(
         __version__,
         closer_look=origin.card.closer_look if origin else recipe.closer_look,
     )
-    graph, weights = export_graph(network), export_weights(network)
+    graph, weights = export_graph(network, recipe.architecture), export_weights(network)
     # What is calibrated is the graph that ships.
     model = Model(card, OnnxBackend(graph, threads=1, device=resolve_device("auto")))
     calibration, accuracy = calibrate(model, plan, progress)
