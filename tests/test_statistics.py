@@ -9,7 +9,7 @@ from fincount.analysis import audit, metrics
 from fincount.analysis.calibrate import fit_intervals, fit_presence, for_other_sites
 from fincount.analysis.calibration import Calibration
 from fincount.analysis.counts import counts_from, evidence_of
-from fincount.analysis.series import find_events, maxn_sample, running_median
+from fincount.analysis.series import find_events, maxn_sample, supported_counts
 from fincount.core.observations import Observations
 from fincount.core.peaks import exactly, local_peaks
 
@@ -20,20 +20,20 @@ SEEDS = st.integers(0, 9999)
 def test_one_flickering_frame_never_sets_maxn(counts, data):
     flickering = np.array(counts, float)
     flickering[data.draw(st.integers(0, len(counts) - 1))] = 99
-    smooth = running_median(flickering)
+    smooth = supported_counts(flickering)
     assert smooth.max() <= max(counts)
     assert flickering[maxn_sample(smooth, flickering, flickering)] == smooth.max()
 
 
 def test_a_true_peak_is_not_shaved():
-    assert running_median(np.array([0, 2, 3, 5, 3, 1])).max() == 5
-    assert running_median(np.array([20, 24, 29, 22])).max() == 29
-    assert running_median(np.array([0, 0, 1, 0, 0])).max() == 0
+    assert supported_counts(np.array([0, 2, 3, 5, 3, 1])).max() == 5
+    assert supported_counts(np.array([20, 24, 29, 22])).max() == 29
+    assert supported_counts(np.array([0, 0, 1, 0, 0])).max() == 0
 
 
 def test_a_lone_frame_between_unread_ones_does_not_set_maxn():
-    assert np.nanmax(running_median(np.array([1, 1, np.nan, 9, np.nan]))) == 1
-    assert running_median(np.array([4.0])).tolist() == [4]
+    assert np.nanmax(supported_counts(np.array([1, 1, np.nan, 9, np.nan]))) == 1
+    assert supported_counts(np.array([4.0])).tolist() == [4]
 
 
 def test_events_need_two_samples_and_join_under_three_seconds():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fincount.analysis import metrics
-from fincount.analysis.series import find_events, running_median
+from fincount.analysis.series import find_events, supported_counts
 from fincount.core.durations import DEFAULT_FPS
 
 GAME_LEVELS = (1, 2, 3)
@@ -80,7 +80,7 @@ def _clips(frames: pd.DataFrame, threshold: float) -> dict[str, Any]:
             above = clip["p_fish"].to_numpy() >= threshold
             false_events.append(len(find_events(above, times)) > 0)
         elif clip[["true_count", "count"]].notna().all(axis=None):
-            maxn = np.nanmax(running_median(clip["count"].to_numpy(float)))
+            maxn = np.nanmax(supported_counts(clip["count"].to_numpy(float)))
             by_clip[name] = {"true_maxn": int(clip["true_count"].max()), "maxn": int(maxn)}
     errors = np.array([clip["maxn"] - clip["true_maxn"] for clip in by_clip.values()], float)
     return {

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fincount.analysis.series import find_events, maxn_sample, running_median
+from fincount.analysis.series import find_events, maxn_sample, supported_counts
 from fincount.core.arrays import Floats
 from fincount.core.clocks import iso_texts, timestamps
 from fincount.core.errors import FincountError
@@ -114,7 +114,7 @@ class _Samples:
         if counted.duration_s is None:
             self.smooth, self.extent_s = self.count, (0.0, float(len(self.rows)))
         else:
-            self.smooth = running_median(self.count)
+            self.smooth = supported_counts(self.count)
             self.extent_s = window.start_s, min(counted.duration_s, window.end_s or np.inf)
 
     def maxn_row(self, span: slice) -> Row | None:

@@ -5,7 +5,7 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from fincount.analysis.series import running_median
+from fincount.analysis.series import supported_counts
 from fincount.core.arrays import Floats
 from fincount.results.store import Track
 
@@ -18,7 +18,7 @@ def maxn_candidates(track: Track) -> list[int]:
     """The fullest frames, each from another moment. An empty recording gives its likeliest one."""
     samples = track.samples
     counts = samples["count"].astype(float)
-    steady = running_median(counts) if track.timed and len(counts) else counts
+    steady = supported_counts(counts) if track.timed and len(counts) else counts
     score = np.nan_to_num(np.minimum(steady, counts))
     score += 0.5 * np.tanh(np.nan_to_num(samples["expected"]) - score)  # Only to break ties.
     best = _spread_out(track, score + 0.01 * samples["p_fish"], MAXN_CANDIDATES)
