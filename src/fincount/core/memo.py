@@ -15,7 +15,10 @@ class ArrayMemo[T]:
     def __call__(self, pixels: Pixels, *arguments: Hashable) -> T:
         key = id(pixels), arguments
         # The array is held too, so that no other can take its id.
-        self._kept[key] = self._kept.pop(key, None) or (pixels, self._work(pixels, *arguments))
+        known = (
+            self._kept.pop(key) if key in self._kept else (pixels, self._work(pixels, *arguments))
+        )
+        self._kept[key] = known
         if len(self._kept) > self._size:
             del self._kept[next(iter(self._kept))]
-        return self._kept[key][1]
+        return known[1]

@@ -138,7 +138,7 @@ def _frames(
 def _stills(
     window: Window, pool: list[Picture], shelf: _Shelf, screen: _Screen
 ) -> Iterator[Frame | Unread]:
-    sceneries = {}
+    sceneries: dict[int, Pixels] = {}
     for group in shared_views([picture.pixels for picture in pool]):
         scenery = median([pool[n].pixels for n in group])
         sceneries |= {pool[n].number: scenery for n in group}

@@ -37,7 +37,7 @@ class Zoomer:
             return frame
         old_wh = np.array(frame.picture.pixels.shape[1::-1])
         width, height = np.maximum(1, np.round(old_wh * zoom / own.zoom)).astype(int).tolist()
-        scale_x, scale_y = (own.scale_xy * old_wh / (width, height)).tolist()
+        scale_x, scale_y = (old_wh * own.scale_xy / (width, height)).tolist()
         placement = Placement((scale_x, scale_y), own.origin_xy, zoom)
 
         def picture(old: Picture) -> Picture:

@@ -32,28 +32,29 @@ class _Strict(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """A mistyped key is an error, never a default."""
 
 
-class Training(_Strict):
+class _Data(_Strict, kw_only=True):
+    credit: str = ""
+
+
+class Training(_Data):
     """A label set and its share of the samples. The sites in `hold_out` only calibrate."""
 
     labels: str
     share: _Positive
     hold_out: tuple[str, ...] = ()
-    credit: str = ""
 
 
-class Calibrating(_Strict):
+class Calibrating(_Data):
     """A label set of which only the `val` rows are used, and only to calibrate."""
 
     labels: str
-    credit: str = ""
 
 
-class Scenery(_Strict):
+class Scenery(_Data):
     """Unlabelled stills from fixed cameras, whose medians are learned as empty scenes."""
 
     stills: str
     share: _Positive
-    credit: str = ""
 
 
 class RecipeFile(_Strict):
@@ -90,7 +91,7 @@ def build(
     began, path = time.monotonic(), Path(recipe)
     target, model, asked = choose_device(device), writable_model(Path(output)), read_recipe(path)
     plan = plan_of(asked, path.parent if data is None else Path(data))
-    credited = (*asked.train, *filter(None, [asked.scenery]), *asked.calibrate)
+    credited: list[_Data] = [*asked.train, *filter(None, [asked.scenery]), *asked.calibrate]
     credits = [*filter(None, (each.credit for each in credited)), *asked.credits]
     return train_plan(plan, model, target, began, None, asked.steps, credits, progress)
 

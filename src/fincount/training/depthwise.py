@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 from torch.overrides import TorchFunctionMode
 
 _FAST_COLUMNS = 3
@@ -53,12 +54,11 @@ class _Depthwise(torch.autograd.Function):
         def of_columns(first: int) -> Tensor:
             part = F.pad(x, (half - first, first + _FAST_COLUMNS - 1 - half, half, half))
             shape = (channels, 1, side, _FAST_COLUMNS)
-            return torch.nn.grad.conv2d_weight(part, shape, gradient, step, 0, 1, channels)
+            columns: Tensor = conv2d_weight(part, shape, gradient, step, 0, 1, channels)
+            return columns
 
         if side <= _FAST_COLUMNS:
-            of_weight = torch.nn.grad.conv2d_weight(
-                x, weight.shape, gradient, step, half, 1, channels
-            )
+            of_weight = conv2d_weight(x, weight.shape, gradient, step, half, 1, channels)
         else:
             parts = [of_columns(first) for first in range(0, side, _FAST_COLUMNS)]
             of_weight = torch.cat(parts, 3)[..., :side]

@@ -96,4 +96,4 @@ class _Paint:
             mask = np.zeros(size_wh[::-1], np.uint8)
             cv2.fillPoly(mask, [(8 * (outline - low)).astype(np.int32)], (255,), cv2.LINE_AA, 3)
             alpha = cv2.GaussianBlur(mask, (0, 0), self._blur) * np.float32(self._opacity / 255)
-            blend_in(layer, cv2.resize(self._colours, size_wh), alpha[..., None], low)
+            blend_in(layer, cv2.resize(self._colours, size_wh), np.asarray(alpha)[..., None], low)

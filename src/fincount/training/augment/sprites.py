@@ -91,8 +91,8 @@ def _by_difference(fish: Floats, water: Floats, aspect: float) -> list[_Cutout]:
 def _by_outline(fish: Floats, aspect: float) -> list[_Cutout]:
     """GrabCut's outline, if it is one smooth shape that spans the box without filling it."""
     labels = np.select([_BOX > 1.04, _RADIUS > 0.85], [cv2.GC_BGD, cv2.GC_PR_BGD], cv2.GC_PR_FGD)
-    mask, models = labels.astype(np.uint8), np.zeros((2, 1, 65))
-    cv2.grabCut(fish.astype(np.uint8), mask, (0, 0, 1, 1), *models, 2, cv2.GC_INIT_WITH_MASK)
+    mask, (behind, ahead) = labels.astype(np.uint8), np.zeros((2, 1, 65))
+    cv2.grabCut(fish.astype(np.uint8), mask, (0, 0, 1, 1), behind, ahead, 2, cv2.GC_INIT_WITH_MASK)
     outlines, _ = cv2.findContours(mask & 1, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
         return []
@@ -125,7 +125,7 @@ def _drawn(rng: Rng) -> _Cutout:
     return _cutout(colour, soft, log_uniform(rng, 1.8, 5.5))
 
 
-def _cutout(colour: Floats, alpha: Floats, aspect: float) -> _Cutout:
+def _cutout(colour: Floats, alpha: Pixels, aspect: float) -> _Cutout:
     return np.dstack([colour + 128, 255 * alpha]).clip(0, 255).astype(np.uint8), float(aspect)
 
 

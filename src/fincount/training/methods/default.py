@@ -35,7 +35,7 @@ class DefaultMethod(Method):
         present = np.array([example.present for example in data.labelled])
         empty = np.array([example.empty for example in data.labelled])
         self._outside = [example for example in data.external if not example.present]
-        weak_share = data.weights[~located].sum() / max(data.weights[present].sum(), 1e-9)
+        weak_share = data.weights[~located].sum() / max(float(data.weights[present].sum()), 1e-9)
         self._crops = round(recipe.schedule.batch * (1 - weak_share))
         self._weak = recipe.schedule.batch * weak_share
         unlocated = [example for example in data.labelled if not example.placed]
