@@ -114,7 +114,7 @@ def test_evaluation_figures_match_a_hand_calculation(tmp_path, squares, cli):
     # True counts are 0, 2, 1, 1, and the model's are 0, 2, 3, 0.
     expected = {"frames": 4, "mean_count": 1, "mae": 0.75, "rmse": 1.25**0.5, "bias": 0.25}
     expected |= {"false_positive_rate": 0, "false_negative_rate": 1 / 3, "auc": 2.5 / 3}
-    expected |= {"coverage": 0.5, "point_f1": 6 / 9, "maxn_mae": 0}
+    expected |= {"coverage": 0.5, "point_f1": 6 / 9, "maxn_mae": 1}
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=0.01)
     assert metrics["game"]["1"] == 0.75
     assert metrics["by_count"]["1"]["mae"] == 1.5

@@ -8,9 +8,11 @@ from fincount.core.version import __version__
 
 if TYPE_CHECKING:
     from fincount.core.detections import Detections
-    from fincount.evaluation.evaluate import evaluate
+    from fincount.evaluation.evaluate import Evaluation, evaluate
+    from fincount.labels.labelset import LabelSet
     from fincount.labels.read import read_labels
-    from fincount.model.model import load_model
+    from fincount.model.model import Model, load_model
+    from fincount.model.prediction import Prediction
     from fincount.results.exports.export import export
     from fincount.surveying.survey import survey
     from fincount.training.build import build
@@ -18,8 +20,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Detections",
+    "Evaluation",
     "FincountError",
     "InputError",
+    "LabelSet",
+    "Model",
+    "Prediction",
     "__version__",
     "build",
     "evaluate",
@@ -33,6 +39,10 @@ __all__ = [
 # Imported on first use, so that `--help` is instant and only `train` needs torch.
 _HOMES = {
     "Detections": "core.detections",
+    "Evaluation": "evaluation.evaluate",
+    "LabelSet": "labels.labelset",
+    "Model": "model.model",
+    "Prediction": "model.prediction",
     "build": "training.build",
     "evaluate": "evaluation.evaluate",
     "export": "results.exports.export",
@@ -41,6 +51,10 @@ _HOMES = {
     "survey": "surveying.survey",
     "train": "training.train",
 }
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.stats import mannwhitneyu
 
-from fincount.core.arrays import Bools, Floats
+from fincount.core.arrays import Bools, Floats, Ints
 
 RECALL = 0.95
 
@@ -34,10 +34,12 @@ def correlation(a: Floats, b: Floats) -> float | None:
     return float(np.corrcoef(a, b)[0, 1]) if len(a) > 2 and a.std() and b.std() else None
 
 
-def matched_points(truth_xy: Floats, radii: Floats, found_xy: Floats) -> int:
-    """The most pairs, one to one, with each found point within its true fish's radius."""
-    near = cdist(truth_xy, found_xy) <= radii[:, None]
-    return int(near[linear_sum_assignment(near, maximize=True)].sum())
+def matched_points(truth_xy: Floats, radii: Floats, found_xy: Floats) -> tuple[Ints, Ints]:
+    """Rows of each: the most pairs, one to one, within each true fish's radius, and the closest."""
+    apart = cdist(truth_xy, found_xy) / radii[:, None]
+    rows, columns = linear_sum_assignment(np.where(apart <= 1, apart, len(truth_xy) + 1))
+    near = apart[rows, columns] <= 1
+    return rows[near], columns[near]
 
 
 def game(truth_xy: Floats, found_xy: Floats, level: int) -> float:

@@ -29,6 +29,10 @@ Unvisited = Annotated[
 ]
 
 
+def names(options: list[str] | None) -> list[str]:
+    return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
+
+
 def load(
     path: Path,
     fish: list[str] | None,
@@ -37,11 +41,6 @@ def load(
     format: str | None = None,
     min_score: float | None = None,
 ) -> LabelSet:
-    def names(options: list[str] | None) -> list[str]:
-        return [
-            name.strip() for option in options or () for name in option.split(",") if name.strip()
-        ]
-
     label_set = fincount.read_labels(
         path,
         format=format,

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from fincount.core.arrays import Floats, Pixels
-from fincount.core.detections import Detections
+from fincount.core.arrays import Pixels
 from fincount.core.geometry import Placement
 
 
@@ -52,27 +51,3 @@ class Frame:
     time_s: float = 0.0
     window: object = None
     scenery: Pixels | None = None
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """What a model sees in one frame. The counts are None from a model that only detects.
-
-    `count_low` and `count_high` bound a 90% interval. `detections` are the counted fish that
-    could be located. `density` covers the picture on a coarse grid; for a
-    model that only detects it is the heatmap.
-    """
-
-    p_fish: float
-    count: int | None
-    expected: float | None
-    count_low: int | None
-    count_high: int | None
-    uncertainty: float | None
-    detections: Detections
-    density: Floats
-
-    @property
-    def points(self) -> Floats:
-        """A row (x, y, score) for each of the detections, in source coordinates."""
-        return self.detections.points

@@ -1,6 +1,9 @@
-"""Measure a model against labels."""
+"""Measure a model, or another detector, against labels."""
 
-from dataclasses import dataclass
+import logging
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,102 +11,167 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fincount.analysis import metrics
-from fincount.analysis.counts import estimate
-from fincount.core.arrays import Floats
 from fincount.core.errors import InputError
-from fincount.core.observations import FrameOutputs
+from fincount.core.names import some_of
 from fincount.core.progress import Progress, no_progress
-from fincount.core.system import usable_cores
-from fincount.evaluation.observe import observe
-from fincount.evaluation.pictures import draw_frames, worst_of
-from fincount.evaluation.scores import GAME_LEVELS, score
-from fincount.labels.footage import clip_names
+from fincount.core.system import PathName
+from fincount.evaluation.compare import compare
+from fincount.evaluation.matching import match_fish
+from fincount.evaluation.others import Detector, function_predictions, table_predictions
+from fincount.evaluation.own import model_predictions
+from fincount.evaluation.pictures import draw_worst
+from fincount.evaluation.predicted import Predicted
+from fincount.evaluation.scores import score
+from fincount.formats.annotations import MIN_SCORE
 from fincount.labels.labelset import LabelSet
-from fincount.labels.read import read_labels
+from fincount.labels.read import Labels, read_labels, read_predictions
+from fincount.model.file import BUNDLED
 from fincount.model.model import Model, load_model
 
-_MATCH_WITHIN_CELLS = 2
+_log = logging.getLogger("fincount")
+
+_HEADLINE = "mean_count mae bias point_precision point_recall point_f1 maxn_mae".split()
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`metrics` is what `evaluate --json` prints; `frames` has each label and its prediction."""
+    """How well a detector did.
+
+    Attributes:
+        metrics: What `evaluate --json` prints.
+        frames: Each scored frame's label beside its prediction.
+        unread: The labelled frames that could not be scored, each with its `cause`.
+        other: The evaluation of the detector that was given as `against`.
+    """
 
     metrics: dict[str, Any]
     frames: pd.DataFrame
+    unread: pd.DataFrame
+    other: Evaluation | None = None
+
+    @property
+    def comparison(self) -> pd.DataFrame | None:
+        """Both detectors' figures, and the first less the second with its 95% interval."""
+        if self.other is None:
+            return None
+        rows = {
+            name: [each["first"]["value"], each["second"]["value"], *each["difference"].values()]
+            for name, each in self.metrics["comparison"]["figures"].items()
+        }
+        names = [self.metrics["model"], self.other.metrics["model"], "difference", "low", "high"]
+        return pd.DataFrame.from_dict(rows, "index", float, names)
+
+    def __repr__(self) -> str:
+        title = f"Evaluation of {self.metrics['model']} on {self.metrics['frames']:,} frames"
+        figures = pd.Series({name: self.metrics[name] for name in _HEADLINE}, dtype=float)
+        table = figures.dropna() if self.comparison is None else self.comparison
+        return f"{title}\n{table.round(3).to_string()}"
 
 
 def evaluate(
-    model: str | PathLike[str] | Model,
-    labels: str | PathLike[str] | LabelSet,
+    model: Labels | Model | Detector,
+    labels: Labels,
     *,
+    against: Labels | Model | Detector | None = None,
     split: str | None = None,
     stills: bool = False,
-    worst: str | PathLike[str] | None = None,
+    worst: PathName | None = None,
+    min_score: float = MIN_SCORE,
+    predicted_classes: Sequence[str] = (),
     progress: Progress = no_progress,
 ) -> Evaluation:
-    """Score the frames of one `split`: by default the test rows, or all if none is marked so.
+    """Score a model or another detector on labelled frames, and compare it `against` a second.
 
-    With `stills`, every frame is judged without its neighbours. `worst` is a folder for
-    pictures of the frames with the largest errors.
+    Either may be a model, predictions in any label format or as a DataFrame, or a function of an
+    RGB array. Another detector's fish count from `min_score`, and only those of the
+    `predicted_classes` if any are given.
+
+    The frames are those of one `split`: by default the test rows, or all if none is marked so.
+    With `stills`, a model judges each without its neighbours. `worst` is a folder for pictures of
+    the frames with the largest errors.
+
+    >>> truth = pd.DataFrame({"file": ["a.jpg", "b.jpg"], "count": [2, 5]})
+    >>> evaluate(truth.assign(count=[2, 4]), truth).metrics["mae"]
+    0.5
     """
-    loaded = model if isinstance(model, Model) else load_model(model, threads=1)
-    label_set = labels if isinstance(labels, LabelSet) else read_labels(labels)
+    label_set = read_labels(labels)
     splits = label_set.frames["split"]
     split = split or ("test" if (splits == "test").any() else "all")
     chosen = (splits == split) | (split == "all")
     if not chosen.any():
         raise InputError(label_set.path, f"no rows are in the split {split!r}")
-    frames = predictions(loaded, label_set, chosen, stills=stills, progress=progress)
+
+    def predict(detector: Labels | Model | Detector) -> Predicted:
+        if isinstance(detector, Model):
+            return model_predictions(detector, label_set, chosen, stills=stills, progress=progress)
+        if isinstance(detector, str | PathLike) and _is_model(detector):
+            return predict(load_model(detector, threads=1))
+        if callable(detector):
+            return function_predictions(detector, label_set, chosen, min_score, progress)
+        table = read_predictions(detector, label_set, predicted_classes)
+        for problem in table.problems:
+            _log.warning("%s: %s", table.path.name, problem)
+        return table_predictions(table, label_set, chosen, min_score)
+
+    predicted, unread = _scorable(
+        [predict(d) for d in (model, against) if d is not None], label_set
+    )
+    first, *others = (_evaluation(each, label_set, split, unread) for each in predicted)
     if worst is not None:
-        draw_frames(loaded, label_set, worst_of(frames), Path(worst), stills)
-    figures = score(
-        frames, loaded.card.calibration.threshold(stills or frames["clip"].eq("").all())
+        draw_worst(predicted[0], first.frames, label_set, Path(worst))
+    for other in others:
+        clips = first.metrics["by_clip"], other.metrics["by_clip"]
+        comparison = {
+            "against": other.metrics["model"],
+            **compare((first.frames, other.frames), clips),
+        }
+        first = replace(first, metrics=first.metrics | {"comparison": comparison}, other=other)
+    return first
+
+
+def _is_model(name: PathName) -> bool:
+    path = Path(name)
+    if name in BUNDLED or path.suffix.lower() == ".fincount" or not (path.suffix or path.exists()):
+        return True
+    return path.suffix.lower() not in (".xlsx", ".xlsm", ".zip") and zipfile.is_zipfile(path)
+
+
+def _scorable(predicted: list[Predicted], labels: LabelSet) -> tuple[list[Predicted], pd.DataFrame]:
+    """The frames that every detector read, held to one rule for matching, and those left out."""
+    frames = pd.concat([each.frames for each in predicted])
+    unread = frames[frames["cause"] != ""].drop_duplicates(["item", "number"])
+    reach = frames.groupby(["item", "number"])["reach"].max()
+    skipped = pd.MultiIndex.from_frame(unread[["item", "number"]])
+    predicted = [
+        replace(each, frames=each.frames.assign(reach=reach[each.keys].to_numpy()))[
+            ~each.keys.isin(skipped)
+        ]
+        for each in predicted
+    ]
+    files = labels.frames["file"][unread["item"]].to_numpy()
+    unread = pd.DataFrame(
+        {"file": files, "frame": np.array(unread["number"]), "cause": np.array(unread["cause"])}
     )
-    return Evaluation({"model": loaded.card.name, "split": split, **figures}, frames)
+    causes = [f"{Path(file).name}: {cause}" for file, _, cause in unread.to_numpy()]
+    if predicted[0].frames.empty:
+        raise InputError(labels.path, f"no labelled frame could be scored ({some_of(causes, 1)})")
+    if causes:
+        listed = some_of(list(dict.fromkeys(causes)))
+        _log.warning("%d labelled frames were not read, and are left out: %s", len(causes), listed)
+    if len({each.name for each in predicted}) < len(predicted):
+        predicted[1] = replace(predicted[1], name=f"{predicted[1].name} (second)")
+    return predicted, unread
 
 
-def predictions(
-    model: Model, labels: LabelSet, chosen: pd.Series, *, stills: bool, progress: Progress
-) -> pd.DataFrame:
-    seen = observe(model, labels, chosen, threads=usable_cores(), stills=stills, progress=progress)
-    raw, located = seen.observations, labels.frames["located"].to_numpy()
-    estimates = estimate(raw, model.card.calibration)
-    reach = _MATCH_WITHIN_CELLS * model.card.architecture.stride
-
-    def errors(row: int, item: int) -> dict[str, float]:
-        if not located[item] or np.isnan(estimates.counts.count[row]):
-            return {}
-        found = raw.candidates.xy[raw.span(row)][estimates.is_fish[raw.span(row)]]
-        return _placement_errors(labels.marks_of(item), found, raw.frames, row, reach)
-
-    positions = pd.DataFrame(
-        list(map(errors, seen.rows, seen.items, strict=True)),
-        columns=["matched", "found", *(f"game_{level}" for level in GAME_LEVELS)],
-        dtype=float,
-    )
-    counts = estimates.counts[seen.rows].columns()
-    table = pd.DataFrame({"item": seen.items, "number": seen.numbers, **counts}).join(positions)
-    truth = labels.frames.assign(clip=clip_names(labels.frames))
-    truth = truth.rename(columns={"count": "true_count"})
-    described = truth[["file", "frame", "site", "clip", "true_count", "present"]]
-    return table.join(described, on="item")
-
-
-def _placement_errors(
-    truth: Floats, found: Floats, frames: FrameOutputs, row: int, reach: float
-) -> dict[str, float]:
-    """A point matches within half its fish's length, or `reach` working pixels if that is more."""
-    placement = frames.placement(row)
-    truth_xy, found_xy = placement.to_working(truth[:, :2]), placement.to_working(found[:, :2])
-    lengths = np.abs(truth[:, 2:] / placement.scale_xy).max(axis=1)
-    size_wh = frames.size_wh[row]
-    return {
-        "matched": metrics.matched_points(truth_xy, np.fmax(lengths / 2, reach), found_xy),
-        "found": len(found),
-        **{
-            f"game_{level}": metrics.game(truth_xy / size_wh, found_xy / size_wh, level)
-            for level in GAME_LEVELS
-        },
-    }
+def _evaluation(
+    predicted: Predicted, labels: LabelSet, split: str, unread: pd.DataFrame
+) -> Evaluation:
+    frames, matches = match_fish(predicted, labels)
+    if predicted.learned_frames:
+        _log.warning(
+            "%s learned from %d of the frames that it is scored on, so its figures are too good",
+            *(predicted.name, predicted.learned_frames),
+        )
+    metrics = {"model": predicted.name, "split": split, **score(frames, matches, predicted)}
+    metrics |= {"unread_frames": len(unread), "learned_frames": predicted.learned_frames}
+    return Evaluation(metrics, frames, unread)

@@ -47,8 +47,12 @@ def observe(
     threads: int,
     stills: bool = False,
     progress: Progress = no_progress,
+    keep_unread: bool = False,
 ) -> Observed:
-    """The chosen frames, seen as a survey would see them. One that cannot be read is an error."""
+    """The chosen frames, seen as a survey would see them.
+
+    One that cannot be read is an error, unless the caller will `keep_unread` frames apart.
+    """
     context, calibration = (
         model.card.architecture.uses_context and not stills,
         model.card.calibration,
@@ -60,7 +64,7 @@ def observe(
         seen = observe_windows(model, source, windows, view)
         numbers = np.array([shot.frame for window in windows for shot in window.shots])
         rows = np.flatnonzero(np.isin(numbers, list(wanted)))
-        if len(unread := rows[~seen.frames.read[rows]]):
+        if len(unread := rows[~seen.frames.read[rows]]) and not keep_unread:
             raise clip.unreadable(numbers[unread[0]], seen.frames.cause[unread[0]])
         items = [wanted[number] for number in numbers[rows].tolist()]
         return Observed(seen, rows, np.array(items), numbers[rows])

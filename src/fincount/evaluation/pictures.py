@@ -1,55 +1,44 @@
-"""Pictures of the frames that a model gets most wrong."""
+"""Pictures of the frames that a detector gets most wrong."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from fincount.analysis.counts import estimate
-from fincount.core.geometry import View
-from fincount.evaluation.observe import observe
-from fincount.labels.footage import clips_of
+from fincount.core.errors import InputError
+from fincount.core.geometry import Sizing, View
+from fincount.core.types import Unread
+from fincount.evaluation.predicted import Predicted
+from fincount.formats.outputs import Outputs
 from fincount.labels.labelset import LabelSet
+from fincount.labels.regions import within_region
+from fincount.media.files import kind_of, open_source
 from fincount.media.overlay import GREEN, WHITE, as_jpeg, draw_overlay
-from fincount.model.model import Model
 
 WORST_FRAMES = 20
+_LONGEST_SIDE = 1000
 
 
-def worst_of(frames: pd.DataFrame) -> pd.DataFrame:
-    miscount = (frames["expected"] - frames["true_count"]).abs()
-    error = miscount.fillna((frames["p_fish"] - frames["present"]).abs())
-    return frames.loc[error.nlargest(WORST_FRAMES).index]
-
-
-def draw_frames(
-    model: Model, labels: LabelSet, frames: pd.DataFrame, folder: Path, stills: bool = False
-) -> None:
+def draw_worst(predicted: Predicted, frames: pd.DataFrame, labels: LabelSet, folder: Path) -> None:
     """Rows of an evaluation as 01_name.jpg and so on. Labels are green, predictions white."""
-    keys = zip(frames["item"], frames["number"], strict=True)
-    ranks = {key: rank for rank, key in enumerate(keys, 1)}
-    folder.mkdir(parents=True, exist_ok=True)
-    chosen = pd.Series(labels.frames.index.isin(frames["item"]))
-    seen = observe(model, labels, chosen, threads=1, stills=stills)
-    raw, view = seen.observations, View(model.card.sizing)
-    estimates = estimate(raw, model.card.calibration)
-    pictures = (
-        frame.picture for clip in clips_of(labels, chosen) for _, frame in clip.frames(view, False)
-    )
-    for row, item, picture in zip(seen.rows, seen.items, pictures, strict=True):
-        if rank := ranks.get((item, picture.number)):
-            label, counts, own = labels.frames.loc[item], estimates.counts, raw.span(row)
-            truth = "fish" if np.isnan(label["count"]) else f"{label['count']:.0f}"
-            expected = counts.expected[row]
-            guess = f"p {counts.p_fish[row]:.2f}" if np.isnan(expected) else f"{expected:.1f}"
-            drawn = draw_overlay(
-                picture,
-                None if counts.count[row] == 0 else raw.frames.heat[row],
-                {
-                    GREEN: labels.marks_of(item),
-                    WHITE: raw.candidates.xy[own][estimates.is_fish[own]],
-                },
-                f"label {truth}, model {guess}",
-                longest_side=800,
-            )
-            (folder / f"{rank:02d}_{Path(label['file']).stem}.jpg").write_bytes(as_jpeg(drawn))
+    presence = (frames["p_fish"] - frames["present"]).abs()
+    error = (frames["expected"] - frames["true_count"]).abs()
+    error = error.fillna(frames["marked"] - frames["matched"])
+    error = error.fillna(presence.where(frames["present"] | frames["complete"]))
+    outputs = Outputs()
+    for rank, row in enumerate(frames.loc[error.nlargest(WORST_FRAMES).index].itertuples(), 1):
+        path, whole = Path(row.file), View(Sizing(max_pixels=_LONGEST_SIDE**2))
+        view = within_region(whole, labels.frames["region"][row.item], kind_of(path) == "sonar")
+        (picture,) = open_source(path).read([row.number], view)
+        if isinstance(picture, Unread):
+            raise InputError(path, picture.cause)
+        heat = None if row.count == 0 else predicted.heat.get((row.item, row.number))
+        points = {GREEN: labels.marks_of(row.item), WHITE: predicted.fish_at(row.Index).xy}
+        truth = (
+            ("fish" if row.present else "no fish")
+            if np.isnan(row.true_count)
+            else f"{row.true_count:.0f}"
+        )
+        guess = f"p {row.p_fish:.2f}" if np.isnan(row.expected) else f"{row.expected:.1f}"
+        drawn = draw_overlay(picture, heat, points, f"label {truth}, model {guess}", _LONGEST_SIDE)
+        outputs.write(folder / f"{rank:02d}_{path.stem}.jpg", as_jpeg(drawn))

@@ -8,13 +8,17 @@ import pandas as pd
 
 from fincount.analysis import metrics
 from fincount.analysis.series import find_events, supported_counts
+from fincount.analysis.taxa import taxon_accuracy
 from fincount.core.durations import DEFAULT_FPS
+from fincount.core.names import fold
+from fincount.evaluation.matching import GAME_LEVELS
+from fincount.evaluation.predicted import Predicted
 
-GAME_LEVELS = (1, 2, 3)
 _BAND_STARTS = [0, 1, 2, 5, 10, 25, 50, 150]
 
 
-def score(frames: pd.DataFrame, threshold: float) -> dict[str, Any]:
+def score(frames: pd.DataFrame, matches: pd.DataFrame, predicted: Predicted) -> dict[str, Any]:
+    threshold = predicted.threshold
     counted = frames.dropna(subset=["true_count", "count"])
     starts = np.array(_BAND_STARTS)
     names = [f"{a}-{b - 1}" if b > a + 1 else f"{a}" for a, b in pairwise(starts)]
@@ -24,15 +28,20 @@ def score(frames: pd.DataFrame, threshold: float) -> dict[str, Any]:
     sites = frames[frames["site"] != ""].groupby("site")
     return {
         **headline(frames, threshold),
-        **_positions(counted.dropna(subset="matched")),
-        **_clips(frames[frames["clip"] != ""], threshold),
+        **_positions(frames),
+        **_clips(frames[frames["clip"] != ""], threshold, predicted.smooths_maxn),
+        "taxon_accuracy": _taxon_accuracy(matches),
+        "passage_error": None,
+        "length_error": None,
         "by_count": {name: _counting(rows) for name, rows in counted.groupby(bands, observed=True)},
         "by_site": {site: headline(rows, threshold) for site, rows in sites},
     }
 
 
 def headline(frames: pd.DataFrame, threshold: float) -> dict[str, float | None]:
-    present, p_fish = frames["present"].to_numpy(bool), frames["p_fish"].to_numpy(float)
+    # An incomplete frame without marks may still hold fish.
+    known = frames[frames["present"] | frames.get("complete", True)]
+    present, p_fish = known["present"].to_numpy(bool), known["p_fish"].to_numpy(float)
     return {
         **_counting(frames),
         "auc": metrics.auc(present, p_fish),
@@ -48,7 +57,7 @@ def _counting(frames: pd.DataFrame) -> dict[str, float | None]:
         counted[name].to_numpy(float)
         for name in ("true_count", "count", "expected", "count_low", "count_high", "uncertainty")
     )
-    error = np.abs(expected - truth)
+    error, bounded = np.abs(expected - truth), np.isfinite(low)
     return {
         "frames": len(frames),
         "mean_count": metrics.mean(frames["true_count"].dropna().to_numpy()),
@@ -56,31 +65,48 @@ def _counting(frames: pd.DataFrame) -> dict[str, float | None]:
         "mae_unrounded": metrics.mean(error),
         "rmse": float(np.sqrt(np.mean(error**2))) if len(error) else None,
         "bias": metrics.mean(expected - truth),
-        "coverage": metrics.mean((low <= truth) & (truth <= high)),
-        "interval_width": metrics.mean(high - low),
-        "uncertainty_correlation": metrics.correlation(uncertainty, error),
+        "coverage": metrics.mean(((low <= truth) & (truth <= high))[bounded]),
+        "interval_width": metrics.mean((high - low)[bounded]),
+        "uncertainty_correlation": metrics.correlation(uncertainty[bounded], error[bounded]),
         "count_correlation": metrics.correlation(expected, error),
     }
 
 
-def _positions(located: pd.DataFrame) -> dict[str, Any]:
-    points = located["true_count"].sum() + located["found"].sum()
+def _positions(frames: pd.DataFrame) -> dict[str, Any]:
+    """Recall counts every marked fish. The rest need frames in which all fish are marked."""
+    matched, found, marked = frames.dropna(subset="found")[["matched", "found", "marked"]].sum()
+
+    def share(part: float, whole: float) -> float | None:
+        return float(part / whole) if whole else None
+
     return {
-        "point_f1": float(2 * located["matched"].sum() / points) if points else None,
-        "game": {str(n): metrics.mean(located[f"game_{n}"].to_numpy()) for n in GAME_LEVELS},
+        "point_precision": share(matched, found),
+        "point_recall": share(frames["matched"].sum(), frames["marked"].sum()),
+        "point_f1": share(2 * matched, marked + found),
+        "game": {
+            str(n): metrics.mean(frames[f"game_{n}"].dropna().to_numpy()) for n in GAME_LEVELS
+        },
     }
 
 
-def _clips(frames: pd.DataFrame, threshold: float) -> dict[str, Any]:
-    """The model's MaxN, smoothed as in a survey, against the largest true count of each clip."""
+def _taxon_accuracy(matches: pd.DataFrame) -> float | None:
+    true, given = (matches[name].map(fold) for name in ("taxon", "given_taxon"))
+    # A detector with one class, such as "fish", names nothing.
+    names = given.nunique() > 1 or given[given != ""].isin(true).any()
+    return taxon_accuracy(true, given) if names else None
+
+
+def _clips(frames: pd.DataFrame, threshold: float, smooths: bool) -> dict[str, Any]:
+    """MaxN against the largest true count of each clip, and events in clips that are empty."""
     by_clip, false_events = {}, []
     for name, clip in frames.groupby("clip", sort=False):
-        if not clip["present"].any():
+        if not clip["present"].any() and clip["complete"].all():
             times = np.arange(len(clip)) / DEFAULT_FPS
             above = clip["p_fish"].to_numpy() >= threshold
             false_events.append(len(find_events(above, times)) > 0)
         elif clip[["true_count", "count"]].notna().all(axis=None):
-            maxn = np.nanmax(supported_counts(clip["count"].to_numpy(float)))
+            counts = clip["count"].to_numpy(float)
+            maxn = np.nanmax(supported_counts(counts) if smooths else counts)
             by_clip[name] = {"true_maxn": int(clip["true_count"].max()), "maxn": int(maxn)}
     errors = np.array([clip["maxn"] - clip["true_maxn"] for clip in by_clip.values()], float)
     return {

@@ -90,13 +90,19 @@ class Notes:
 
 
 class LabelFile(Document):
-    """A label file or folder that is being read. `home` is the folder that its names start from."""
+    """A label file or folder that is being read. `home` is the folder that its names start from.
 
-    def __init__(self, path: Path, within: LabelFile | None = None) -> None:
+    `predicted` is given for a detector's output, and lists the footage that it was run on.
+    """
+
+    def __init__(
+        self, path: Path, within: LabelFile | None = None, predicted: Sequence[Path] = ()
+    ) -> None:
         super().__init__(path)
         self.home = path.absolute() if path.is_dir() else path.absolute().parent
         self.notes: Notes = within.notes if within else Notes()
-        self.finder: Finder = within.finder if within else Finder(self.home)
+        self.finder: Finder = within.finder if within else Finder(self.home, predicted)
+        self.is_prediction: bool = within.is_prediction if within else bool(predicted)
 
 
 @dataclass(frozen=True)

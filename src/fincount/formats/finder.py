@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fincount.core.names import fold
@@ -12,10 +12,13 @@ _LABEL_FOLDERS = ("annotations", "labels")
 
 
 class Finder:
-    """Looks for footage from `root`, the folder of the labels. It lists each folder once."""
+    """Looks for footage from `root`, the folder of the labels. It lists each folder once.
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    What is not found there may be one of the files `elsewhere`.
+    """
+
+    def __init__(self, root: Path, elsewhere: Sequence[Path] = ()) -> None:
+        self.root, self._elsewhere = root, _by_name(elsewhere)
         self._listings: dict[str, dict[str, list[str]]] = {}
         self._trees: dict[Path, dict[str, list[Path]]] = {}
 
@@ -60,7 +63,7 @@ class Finder:
         for places in (self._places(home), [self.root], above):
             if found := {file for place in places for file in self._tree(place).get(key, ())}:
                 return sorted(found)
-        return []
+        return self._elsewhere.get(key) or self._elsewhere.get(key.rpartition(".")[0], [])
 
     def find(self, name: str, home: Path) -> Path | None:
         if found := self.by_path(name, home):
@@ -73,11 +76,16 @@ class Finder:
 
     def _tree(self, folder: Path) -> dict[str, list[Path]]:
         if folder not in self._trees:
-            self._trees[folder] = defaultdict(list)
-            for file in footage_under(folder, unreadable=lambda _: None):
-                for key in {fold(file.name), fold(file.stem)}:
-                    self._trees[folder][key].append(file)
+            self._trees[folder] = _by_name(footage_under(folder, unreadable=lambda _: None))
         return self._trees[folder]
+
+
+def _by_name(files: Iterable[Path]) -> dict[str, list[Path]]:
+    named = defaultdict(list)
+    for file in files:
+        for key in {fold(file.name), fold(file.stem)}:
+            named[key].append(file)
+    return named
 
 
 def expected_path(name: str, folder: Path) -> str:

@@ -33,10 +33,10 @@ _WORDS: dict[str, tuple[Mapping[str, object], str]] = {
 def read(source: LabelFile) -> pd.DataFrame:
     if source.path.is_dir():
         source = LabelFile(source.path / "labels.csv", source)
-    return read_sheet(Sheet(source, "file"), source.notes)
+    return read_sheet(Sheet(source, "file"), source.notes, not source.is_prediction)
 
 
-def read_sheet(sheet: Sheet, notes: Notes) -> pd.DataFrame:
+def read_sheet(sheet: Sheet, notes: Notes, whole_counts: bool = True) -> pd.DataFrame:
     unused = [title for name, title in sheet.titles.items() if name not in _WRITTEN]
     # Otherwise positions under another name would turn every row into "no fish".
     if unused and not {"x", "x_m", "count", "present"} & set(sheet.titles):
@@ -49,7 +49,7 @@ def read_sheet(sheet: Sheet, notes: Notes) -> pd.DataFrame:
     rows["site"] = sheet.text("site")
     sheet.require(rows["file"] != "", "file is empty")
     for name in (*_WHOLE, "length_m", "score"):
-        rows[name] = sheet.numbers(name, whole=name in _WHOLE)
+        rows[name] = sheet.numbers(name, whole=name in _WHOLE and (whole_counts or name != "count"))
     for name, (meanings, allowed) in _WORDS.items():
         cells = sheet.known(name)
         words = cells.drop_duplicates()

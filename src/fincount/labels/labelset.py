@@ -40,6 +40,11 @@ class LabelSet:
     marks: pd.DataFrame
     problems: tuple[str, ...] = ()
 
+    def __repr__(self) -> str:
+        return (
+            f"<LabelSet {self.path.name!r}: {len(self.frames):,} frames, {len(self.marks):,} marks>"
+        )
+
     @cached_property
     def missing_files(self) -> list[str]:
         return [file for file in self.frames["file"].unique() if not os.path.isfile(file)]

@@ -40,15 +40,31 @@ def read_labels(
     choices = Choices(
         fish_classes, noise_classes, unvisited, MIN_SCORE if min_score is None else min_score
     )
+    return _read(path, format, choices)
+
+
+def read_predictions(source: Labels, labels: LabelSet, classes: Sequence[str] = ()) -> LabelSet:
+    """A detector's output on the footage of `labels`, which need not lie beside it.
+
+    Every score is kept, totals may be fractions, and all classes are fish unless some are given.
+    """
+    choices = Choices(classes or ["all"], unvisited="empty", min_score=0)
+    return _read(source, None, choices, list(map(Path, labels.frames["file"].unique())))
+
+
+def _read(
+    path: Labels, format: str | None, choices: Choices, predicted: Sequence[Path] = ()
+) -> LabelSet:
     if isinstance(path, LabelSet):
         return path
     if isinstance(path, pd.DataFrame):
         sheet, notes = Sheet(path, "file"), Notes()
-        return from_rows(sheet.path, label_csv.read_sheet(sheet, notes), notes.lines())
+        rows = label_csv.read_sheet(sheet, notes, whole_counts=not predicted)
+        return from_rows(sheet.path, rows, notes.lines())
     path = Path(path)
     if not path.exists():
         raise InputError(path, "no such file or folder")
     if not format and ((path / "run.json").is_file() or (path / store.FILE_NAME).is_file()):
         return from_rows(path, reviewed.read(path))
-    source = LabelFile(path)
+    source = LabelFile(path, predicted=predicted)
     return from_rows(path, read_rows(source, format, choices), source.notes.lines())

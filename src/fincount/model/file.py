@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from fincount.core.errors import InputError
+from fincount.core.errors import FincountError, InputError
 from fincount.core.system import replacing
 from fincount.core.versioned import decode_versioned
 from fincount.model.card import FORMAT_VERSION, Card
@@ -23,6 +23,8 @@ BUNDLED = ("camera", "sonar")
 
 
 def locate(name_or_path: str | PathLike[str]) -> Path:
+    if not isinstance(name_or_path, str | PathLike):
+        raise FincountError(f"a model is a name, a path or a Model, not {name_or_path!r:.60}")
     if name_or_path in BUNDLED:
         return Path(__file__).with_name("bundled") / f"{name_or_path}.fincount"
     path = Path(name_or_path)

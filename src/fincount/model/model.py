@@ -6,34 +6,61 @@ from dataclasses import dataclass, replace
 from math import isnan
 from os import PathLike
 from pathlib import Path
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
-from fincount.analysis.counts import estimate
-from fincount.core.arrays import Floats, Pixels
+from fincount.analysis.counts import estimate, interval
+from fincount.core.arrays import Floats
 from fincount.core.detections import Detections
 from fincount.core.errors import FincountError, InputError
 from fincount.core.geometry import View
 from fincount.core.observations import Observation, Observations
+from fincount.core.plots import axes, plain
 from fincount.core.system import usable_cores
-from fincount.core.types import Frame, Picture, Prediction, Unread
+from fincount.core.types import Frame, Unread
 from fincount.media.context import Window, read_frames
 from fincount.media.source import Source
-from fincount.media.stills import array_picture, read_still
 from fincount.model.candidates import candidates_at, observation_of
 from fincount.model.card import Card
 from fincount.model.file import GRAPH, locate, read_card, read_part
 from fincount.model.inference import look
+from fincount.model.prediction import Image, Prediction, picture_of
 from fincount.model.runtime import OnnxBackend, resolve_device
 
-Image = Pixels | str | PathLike[str]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
 class Model:
     card: Card
     backend: OnnxBackend
+    path: Path | None = None
+
+    def __fspath__(self) -> str:
+        """A model stands for its file, so it can be given wherever a model's path is taken."""
+        if self.path is None:
+            raise FincountError("this model has no file; load one with load_model")
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        card = self.card
+        task = "counts fish" if card.calibration.counts else "tells fish from no fish"
+        return f"<Model {card.name!r}: {task}, {card.architecture.backbone} backbone>"
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the 90% interval of each count on a clear frame, and return Matplotlib's axes."""
+        calibration = self.card.calibration
+        if not calibration.counts:
+            raise FincountError(f"{self.card.name} only detects, so it has no intervals to plot")
+        ax, counts = axes(ax), np.arange(int(max(10, calibration.largest_count)) + 1, dtype=float)
+        low, high = interval(calibration, counts, np.zeros(len(counts)))
+        ax.fill_between(counts, low, high, alpha=0.25, step="mid", label="narrowest 90% interval")
+        ax.plot(counts, counts, label="count")
+        ax.set(title=plain(self.card.name), xlabel="Fish counted", ylabel="Fish in the frame")
+        ax.legend()
+        return ax
 
     @property
     def has_features(self) -> bool:
@@ -50,8 +77,9 @@ class Model:
         A list of stills, or an array of shape (stills, height, width, 3), gives a list.
         """
         if isinstance(image, list) or (isinstance(image, np.ndarray) and image.ndim == 4):
-            frames = (Frame(self._picture(each)) for each in image)
-            return [self._prediction(each) for each in self.observe(frames)]
+            view = self._enlarged(View(self.card.sizing))
+            frames = (Frame(picture_of(each, view)) for each in image)
+            return list(map(self._prediction, self.observe(frames), image, strict=True))
         return self.predict([image])[0]
 
     def observe(self, frames: Iterable[Frame | Unread]) -> Iterator[Observation | Unread]:
@@ -92,7 +120,7 @@ class Model:
     def _enlarged(self, view: View) -> View:
         return replace(view, zoom=rule.zoom) if (rule := self.card.closer_look) else view
 
-    def _prediction(self, seen: Observation | Unread) -> Prediction:
+    def _prediction(self, seen: Observation | Unread, image: Image) -> Prediction:
         if isinstance(seen, Unread):
             raise FincountError(seen.cause)
         estimates = estimate(Observations.of([seen]), self.card.calibration)
@@ -101,15 +129,9 @@ class Model:
         )
         fish = replace(seen.candidates, score=estimates.score)[estimates.is_fish]
         if isnan(count):
-            return Prediction(p_fish, None, None, None, None, None, fish, seen.density)
+            return Prediction(p_fish, None, None, None, None, None, fish, seen.density, image)
         figures = p_fish, int(count), expected, int(low), int(high), doubt
-        return Prediction(*figures, fish, seen.density)
-
-    def _picture(self, image: Image) -> Picture:
-        view = self._enlarged(View(self.card.sizing))
-        if isinstance(image, str | PathLike):
-            return read_still(Path(image), view)
-        return array_picture(np.asarray(image), view)
+        return Prediction(*figures, fish, seen.density, image)
 
 
 def observe_windows(
@@ -133,7 +155,7 @@ def load_model(
     path, device = locate(model), resolve_device(device)
     card, graph = read_card(path), read_part(path, GRAPH)
     try:
-        return Model(card, OnnxBackend(graph, threads or usable_cores(), device))
+        return Model(card, OnnxBackend(graph, threads or usable_cores(), device), path.absolute())
     except FincountError:
         raise
     except Exception as error:  # ONNX Runtime's errors share no narrower base.

@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from filelock import FileLock, Timeout
 
@@ -18,7 +19,7 @@ from fincount.core.errors import FincountError, InputError
 from fincount.core.progress import Progress, no_progress
 from fincount.core.system import PathName
 from fincount.labels.labelset import LabelSet
-from fincount.labels.read import read_labels
+from fincount.labels.read import Labels, read_labels
 from fincount.labels.splits import assign_splits, stratified_splits
 from fincount.model.file import locate, read_card, writable_model
 from fincount.training.checkpoint import Checkpoint
@@ -38,8 +39,6 @@ from fincount.training.plan import Origin, Plan
 from fincount.training.recipes import Recipe, for_adapting, for_cpu, recipe_named
 from fincount.training.schedules import TrainingState
 from fincount.training.store import PixelStore
-
-Labels = PathName | LabelSet
 
 DEFAULT_MINUTES = 20.0
 _FEWEST_STEPS = 2000
@@ -75,8 +74,8 @@ def train(
     began, target, path = time.monotonic(), choose_device(device), writable_model(Path(output))
     if (minutes is not None and not minutes > 0) or (steps is not None and steps < 1):
         raise FincountError("minutes and steps must be above 0")
-    given = [labels] if isinstance(labels, str | PathLike | LabelSet) else labels
-    sets = [each if isinstance(each, LabelSet) else read_labels(each) for each in given]
+    given = [labels] if isinstance(labels, str | PathLike | LabelSet | pd.DataFrame) else labels
+    sets = list(map(read_labels, given))
     origin = None if start is None else Origin(found := locate(start), read_card(found))
     splits, held_out_by = assign_splits(sets, seed)
     chosen = resolve_recipe(recipe, sets, splits, origin.card if origin else None, backbone, size)
