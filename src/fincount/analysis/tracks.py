@@ -72,6 +72,14 @@ class Members:
         sums = np.add.reduceat(values[self.rows], self.starts, dtype=float)
         return np.asarray((sums.T / self.sizes).T)
 
+    def median(self, values: Floats) -> Floats:
+        """Of each track's values that are not NaN."""
+        own = values[self.rows]
+        ordered = own[np.lexsort((own, np.arange(len(self.sizes)).repeat(self.sizes)))]
+        known = np.add.reduceat(np.isfinite(own), self.starts, dtype=int)
+        low, high = self.starts + np.maximum(known - 1, 0) // 2, self.starts + known // 2
+        return np.asarray((ordered[low] + ordered[high]) / 2)
+
     def argmax(self, values: Floats) -> Ints:
         """The row of each track's largest value. NaN is the least."""
         ordered = np.nan_to_num(values[self.rows], nan=-np.inf)
