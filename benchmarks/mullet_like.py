@@ -15,7 +15,8 @@ from PIL import Image
 import fincount
 from fincount.core.geometry import Sizing, View
 from fincount.labels.footage import clips_of
-from fincount.simulate.recordings import draw_scenario, write_scenarios
+from fincount.simulate.recordings import write_scenarios
+from fincount.simulate.scenarios import draw_scenario
 from fincount.training.augment.scene import Scene, moved_boxes
 from fincount.training.augment.sonar import remove_background
 

@@ -1,1 +1,1 @@
-"""Sonar recordings with known counts."""
+"""Sonar recordings with known fish."""

@@ -1,9 +1,9 @@
-"""Simulated ARIS files and their label CSV."""
+"""Simulated ARIS files and their labels."""
 
 import math
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from os import PathLike
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,140 +11,173 @@ import pandas as pd
 
 from fincount.core.errors import FincountError, InputError
 from fincount.core.progress import Progress, no_progress
-from fincount.core.system import usable_cores
+from fincount.core.system import PathName, usable_cores
 from fincount.formats.sheets import write_csv
 from fincount.media.sonar import formats
 from fincount.media.sonar.fan import Fan
-from fincount.simulate import animals
+from fincount.simulate import intruders
 from fincount.simulate.acoustics import Water
+from fincount.simulate.beds import BEAMS, read_bed
+from fincount.simulate.fish import Run, School
+from fincount.simulate.scenarios import Scenario, draw_river, draw_scenario, draw_training_scene
 
-FRAMES_PER_RECORDING = 30
-MAX_SCHOOL = 500
 SIMULATED_PREFIX = "simulated_"
+_SCHOOL_FRAMES, _RIVER_FRAMES = 30, 600
+_HELD_OUT = 0.06
 _SOUND_SPEED = 1480.0
-_FIRST_RECORDING_US = 1_767_254_400 * 10**6
+_FIRST_RECORDING_S = 1_767_254_400
 # beams: (ping mode, ARIS model code)
 _MODES = {128: (9, 1), 96: (3, 0), 64: (6, 1), 48: (1, 0)}
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """What to simulate. Whatever is not set here is drawn from the seed."""
-
-    fish: int
-    frames: int
-    lingers: bool = False
-    course: float = 0.0
-    dolphins: int = 0
-    nets: int = 0
-    debris: int = 0
-    window_m: tuple[float, float] | None = None
-    beams: int | None = None
-    fps: float | None = None
+_NUMBERS = ["frame", "x_m", "y_m", "width_m", "height_m", "track", "length_m"]
 
 
 def simulate(
-    folder: str | PathLike[str],
+    folder: PathName,
     frames: int = 600,
     seed: int = 0,
     recordings: int | None = None,
     progress: Progress = no_progress,
+    *,
+    river: bool = False,
+    beds: Sequence[PathName] = (),
 ) -> Path:
-    """Write `frames` labelled frames over several recordings. Returns the label CSV."""
-    recordings = recordings or math.ceil(frames / FRAMES_PER_RECORDING)
+    """Write `frames` labelled frames over several recordings. Returns the label CSV.
+
+    They show schools or, with `river`, fish that pass one by one. `beds` are real recordings, raw
+    or rendered, to lay the fish over in turn.
+
+        labels = simulate("simulated", frames=1200, river=True)
+    """
+    recordings = recordings or math.ceil(frames / (_RIVER_FRAMES if river else _SCHOOL_FRAMES))
     if not 1 <= recordings <= frames:
         raise FincountError("there must be at least one recording, and a frame for each")
-    rng = np.random.default_rng(seed)
-    # Even quantiles, so that a few recordings already span the range of school sizes.
-    quantiles = rng.permutation((np.arange(recordings) + 0.5) / recordings)
+    rng, real = np.random.default_rng(seed), [read_bed(Path(bed)) for bed in beds] or [None]
+    draw = draw_river if river else draw_scenario
     lengths = [len(part) for part in np.array_split(range(frames), recordings)]
-    scenarios = [draw_scenario(q, n, rng) for q, n in zip(quantiles, lengths, strict=True)]
+    scenarios = [
+        replace(draw(quantile, lengths[n], rng), bed=real[n % len(real)])
+        for n, quantile in enumerate(_quantiles(recordings, rng))
+    ]
     return write_scenarios(Path(folder), scenarios, seed, progress)
 
 
-def draw_scenario(quantile: float, frames: int, rng: np.random.Generator) -> Scenario:
-    """A fifth of scenes are empty and few are crowded, like the mullet data (a mean near 42)."""
-    return Scenario(
-        fish=0 if quantile < 0.2 else round(MAX_SCHOOL ** (((quantile - 0.2) / 0.8) ** 1.35)),
-        frames=frames,
-        lingers=rng.random() < 0.3,
-        # A sonar is aimed across the current, so most fish cross its beams.
-        course=rng.uniform(-np.pi / 2, np.pi / 2) if rng.random() < 0.4 else 0.0,
-        dolphins=int(rng.integers(1, 4)) if rng.random() < 0.3 else 0,
-        nets=int(rng.random() < 0.17),
-        debris=int(rng.random() < 0.15),
-    )
+def simulate_training(
+    folder: Path,
+    scenes: int,
+    river: bool,
+    seed: int,
+    beds: Sequence[Path],
+    progress: Progress = no_progress,
+) -> Path:
+    """Write many short scenes, of which a few are marked `val`. Returns the label CSV."""
+    rng, real = np.random.default_rng(seed), [read_bed(bed) for bed in beds]
+    held_out = math.ceil(_HELD_OUT * scenes)
+    scenarios = [
+        replace(draw_training_scene(quantile, river, rng, real), split=split)
+        for split, count in (("train", scenes - held_out), ("val", held_out))
+        for quantile in _quantiles(count, rng)
+    ]
+    return write_scenarios(folder, scenarios, seed, progress)
+
+
+def _quantiles(count: int, rng: np.random.Generator) -> list[float]:
+    """Even ones, so that a few recordings already span the range of sizes."""
+    return [float(each) for each in rng.permutation((np.arange(count) + 0.5) / count)]
 
 
 def write_scenarios(
     folder: Path, scenarios: list[Scenario], seed: int, progress: Progress = no_progress
 ) -> Path:
+    """Write a recording for each scenario, labels.csv and crossings.csv."""
     labels = folder / "labels.csv"
-    if labels.exists() and not any(folder.glob(f"{SIMULATED_PREFIX}*.aris")):
-        raise InputError(labels, "it would be overwritten; choose another folder")
+    for table in labels, folder / "crossings.csv":
+        if table.exists() and not any(folder.glob(f"{SIMULATED_PREFIX}*.aris")):
+            raise InputError(table, "it would be overwritten; choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
 
     def write(number: int) -> pd.DataFrame:
         path = folder / f"{SIMULATED_PREFIX}{number:04d}.aris"
-        return _write_recording(
-            path, scenarios[number], number, np.random.default_rng([seed, number])
-        )
+        rng = np.random.default_rng([seed, number])
+        return _write_recording(path, scenarios[number], number, rng)
 
     tables = []
     with ThreadPoolExecutor(usable_cores()) as pool:
-        for table in pool.map(write, range(len(scenarios))):
-            tables.append(table)
+        for marks in pool.map(write, range(len(scenarios))):
+            tables.append(marks)
             progress(len(tables) / len(scenarios), "Simulating")
-    write_csv(pd.concat(tables).round(3), labels)
+    marks = pd.concat(tables, ignore_index=True).round(3)
+    write_csv(_crossings(marks), folder / "crossings.csv")
+    write_csv(marks, labels)
     return labels
+
+
+def _crossings(marks: pd.DataFrame) -> pd.DataFrame:
+    """The fish that end on the other side of the sonar's axis, where each is nearest to it."""
+    fish = marks[marks["track"].notna()]
+    by_track = fish.assign(off=fish["x_m"].abs()).groupby(["file", "track"])
+    way = (by_track["x_m"].last() >= 0).astype(int) - (by_track["x_m"].first() >= 0)
+    at_line = fish.loc[by_track["off"].idxmin()[way != 0]]
+    return at_line[["file", "track", "frame", "length_m"]].assign(
+        direction=np.where(way[way != 0] > 0, "right", "left"),
+        range_m=np.hypot(at_line["x_m"], at_line["y_m"]).round(3),
+    )
 
 
 def _write_recording(
     path: Path, scenario: Scenario, number: int, rng: np.random.Generator
 ) -> pd.DataFrame:
     fan, settings = _set_up_sonar(scenario, rng)
-    water = Water(fan, rng)
-    school = animals.School(fan, scenario.fish, rng, scenario.lingers, scenario.course)
-    intruders = [
-        *(animals.dolphin(fan, rng) for _ in range(scenario.dolphins)),
-        *(animals.cast_net(fan, rng) for _ in range(scenario.nets)),
-        *(animals.debris(fan, rng) for _ in range(scenario.debris)),
-    ]
-    file_header = _header(
-        formats.FILE_FIELDS, frames=scenario.frames, beams=fan.beams, samples=fan.samples
+    water, fps = Water(fan, rng, scenario.rough, scenario.bed), settings["frame_rate"]
+    swimmers = (
+        Run(fan, scenario.fish, scenario.frames / fps, rng, scenario.eels, scenario.any_heading)
+        if scenario.river
+        else School(fan, scenario.fish, rng, scenario.lingers, scenario.course)
     )
-    rows: list[tuple[object, ...]] = []
+    noisy = [
+        *(intruders.dolphin(fan, rng) for _ in range(scenario.dolphins)),
+        *(intruders.cast_net(fan, rng) for _ in range(scenario.nets)),
+        *(intruders.debris(fan, rng) for _ in range(scenario.debris)),
+    ]
+    scenery = [intruders.Riverside(fan, rng)] if scenario.rough else []
+    # A river is sampled each hour, and a school on another day each time.
+    hours = math.ceil((scenario.frames / fps + 60) / 3600) if scenario.river else 24
+    start_s, marks = _FIRST_RECORDING_S + number * hours * 3600, []
     with path.open("wb") as file:
-        file.write(file_header)
+        size = {"frames": scenario.frames, "beams": fan.beams, "samples": fan.samples}
+        file.write(_header(formats.FILE_FIELDS, **size))
         for frame in range(scenario.frames):
-            time_s = frame / settings["frame_rate"]
-            centres, fish = school.at(time_s)
-            others = [intruder.at(time_s) for intruder in intruders]
-            time_us = _FIRST_RECORDING_US + round((number * 86_400 + time_s) * 1e6)
+            time_s = frame / fps
+            poses, fish = swimmers.at(time_s)
+            others = [each.at(time_s) for each in noisy]
+            samples = water.record(fish, others + [each.at(time_s) for each in scenery], time_s)
+            time_us = start_s * 10**6 + round(time_s * 1e6)
             file.write(_header(formats.ARIS_FIELDS, index=frame, time_us=time_us, **settings))
-            file.write(water.record([fish, *others])[:, ::-1].tobytes())
+            file.write(samples[:, ::-1].tobytes())
 
-            marks = [(*xy, None, None, "fish") for xy in centres[fan.contains(*centres.T)]]
+            poses = poses[fan.contains(*poses.xy.T)]
+            rows = np.column_stack([poses.xy, poses.boxes(), poses.track, poses.length_m]).tolist()
             for seen in (other.xy[fan.contains(*other.xy.T)] for other in others):
                 if len(seen):
                     middle = (seen.min(axis=0) + seen.max(axis=0)) / 2
-                    marks.append((*middle, *np.ptp(seen, axis=0) + 0.1, "noise"))
-            rows += [(path.name, frame, *mark) for mark in marks or [(None,) * 5]]
-    measures = ["x_m", "y_m", "width_m", "height_m"]
-    table = pd.DataFrame(rows, columns=["file", "frame", *measures, "kind"])
-    return table.astype(dict.fromkeys(measures, float))
+                    rows.append([*middle, *np.ptp(seen, axis=0) + 0.1, np.nan, np.nan])
+            marks += [[frame, *row] for row in rows or [[np.nan] * 6]]
+    table = pd.DataFrame(marks, columns=_NUMBERS).astype({"track": "Int64"})
+    kind = np.select([table["track"].notna(), table["x_m"].notna()], ["fish", "noise"], "")
+    table.insert(5, "kind", kind)
+    table.insert(0, "file", path.name)
+    return table.assign(split=scenario.split) if scenario.split else table
 
 
 def _set_up_sonar(scenario: Scenario, rng: np.random.Generator) -> tuple[Fan, dict[str, float]]:
     beams = scenario.beams or int(rng.choice(list(_MODES), p=[0.5, 0.3, 0.1, 0.1]))
+    beams = BEAMS if scenario.bed else beams
     far = rng.uniform(8 if scenario.fish > 150 else 4.5, 18 if beams > 64 else 12)
     near, far = scenario.window_m or (rng.uniform(0.7, 0.45 * far), far)
     metres_per_us = _SOUND_SPEED * 1e-6 / 2
-    period_us = max(4, round((far - near) / rng.uniform(500, 1100) / metres_per_us))
-    samples, delay_us = (
-        round((far - near) / (period_us * metres_per_us)),
-        round(near / metres_per_us),
-    )
+    wanted = scenario.bed.frames.shape[1] if scenario.bed else rng.uniform(500, 1100)
+    period_us = max(4, round((far - near) / wanted / metres_per_us))
+    samples = int(wanted) if scenario.bed else round((far - near) / (period_us * metres_per_us))
+    delay_us = round(near / metres_per_us)
     fan = Fan("aris", beams, samples, delay_us * metres_per_us, samples * period_us * metres_per_us)
     return fan, {
         "ping_mode": _MODES[beams][0],

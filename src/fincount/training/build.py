@@ -1,5 +1,6 @@
 """Build a model from a recipe file, which names its data, weights, schedule and calibration."""
 
+import hashlib
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +12,13 @@ import pandas as pd
 from fincount.core.errors import InputError
 from fincount.core.progress import Progress, no_progress
 from fincount.core.system import PathName
+from fincount.core.version import __version__
 from fincount.core.versioned import refuse_newer
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
 from fincount.labels.splits import kept_apart
 from fincount.model.file import writable_model
+from fincount.simulate.recordings import simulate_training
 from fincount.training.device import choose_device
 from fincount.training.package import Trained
 from fincount.training.plan import Plan
@@ -36,12 +39,25 @@ class _Data(_Strict, kw_only=True):
     credit: str = ""
 
 
+class Simulation(_Strict):
+    """Short sonar scenes of schools or, with `river`, of single fish. Some lie over real `beds`."""
+
+    scenes: Annotated[int, msgspec.Meta(ge=2)]
+    seed: Annotated[int, msgspec.Meta(ge=0)]
+    river: bool = False
+    beds: tuple[str, ...] = ()
+
+
 class Training(_Data):
-    """A label set and its share of the samples. The sites in `hold_out` only calibrate."""
+    """A label set and its share of the samples. The sites in `hold_out` only calibrate.
+
+    With `simulate`, the set is made first, in a folder named `labels` beside the output.
+    """
 
     labels: str
     share: _Positive
     hold_out: tuple[str, ...] = ()
+    simulate: Simulation | None = None
 
 
 class Calibrating(_Data):
@@ -90,10 +106,24 @@ def build(
     """
     began, path = time.monotonic(), Path(recipe)
     target, model, asked = choose_device(device), writable_model(Path(output)), read_recipe(path)
-    plan = plan_of(asked, path.parent if data is None else Path(data))
+    folder = path.parent if data is None else Path(data)
+    asked.train = tuple(_made(each, folder, model, progress) for each in asked.train)
+    plan = plan_of(asked, folder)
     credited: list[_Data] = [*asked.train, *filter(None, [asked.scenery]), *asked.calibrate]
     credits = [*filter(None, (each.credit for each in credited)), *asked.credits]
     return train_plan(plan, model, target, began, None, asked.steps, credits, progress)
+
+
+def _made(asked: Training, folder: Path, model: Path, progress: Progress) -> Training:
+    """The set with its simulation written. One that a stopped build finished is used again."""
+    if not (scenes := asked.simulate):
+        return asked
+    key = hashlib.sha256(msgspec.json.encode([scenes, __version__])).hexdigest()[:8]
+    place = model.absolute().with_suffix(".simulated") / f"{Path(asked.labels).name}-{key}"
+    if not (place / "labels.csv").exists():
+        beds = [folder / bed for bed in scenes.beds]
+        simulate_training(place, scenes.scenes, scenes.river, scenes.seed, beds, progress)
+    return msgspec.structs.replace(asked, labels=str(place / "labels.csv"))
 
 
 def read_recipe(path: Path) -> RecipeFile:

@@ -28,7 +28,7 @@ _MOTION_CELL = 8
 # augmentation: (least zoom, most zoom, stretch, degrees, share of samples without context)
 _GEOMETRY = {
     "camera": (0.47, 1.6, 1.2, 10, 0.33),
-    "sonar": (0.55, 1.5, 1.15, 6, 0.35),
+    "sonar": (0.5, 1.6, 1.15, 6, 0),
     "plain": (0.93, 1.08, 1.02, 0, 0.15),
 }
 
@@ -91,7 +91,7 @@ class Augmenter:
         slots = context_slots(example, rng) if rng.random() < chance else [example.image]
         scene = cut(self._pixels, slots, example, matrix, size_wh)
         if self._augmentation == "sonar":
-            _render(scene, rng, may_relabel)
+            sonar.render(scene, rng, may_relabel)
         else:
             scene.strip = as_rgb(scene.strip)
             if self._augmentation == "camera":
@@ -142,19 +142,3 @@ class Augmenter:
             if rng.random() < chance:
                 change(scene, rng)
         degrade(scene, rng)
-
-
-def _render(scene: Scene, rng: Rng, may_relabel: bool) -> None:
-    is_raw = scene.layers.ndim == 3
-    if is_raw and rng.random() < 0.45:
-        sonar.vary_gain(scene, rng)
-        return
-    if is_raw:
-        removed = may_relabel and rng.random() < 0.6
-        (sonar.remove_background if removed else sonar.stretch_contrast)(scene, rng)
-        sonar.apply_palette(scene, rng)
-    if rng.random() < 0.4:
-        sonar.annotate(scene, rng)
-    if rng.random() < 0.35:
-        sonar.coarsen(scene, rng)
-    degrade(scene, rng)

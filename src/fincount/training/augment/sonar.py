@@ -5,7 +5,15 @@ import numpy as np
 
 from fincount.core.arrays import Pixels
 from fincount.media.source import as_rgb
-from fincount.training.augment.scene import BACKGROUND, IMAGE, Rng, Scene, log_uniform, write_text
+from fincount.training.augment.scene import (
+    BACKGROUND,
+    IMAGE,
+    Rng,
+    Scene,
+    degrade,
+    log_uniform,
+    write_text,
+)
 
 _LEVELS = np.arange(256.0)
 _PALETTES = [
@@ -14,10 +22,33 @@ _PALETTES = [
     [(0, 0, 0), (45, 40, 100), (150, 140, 220), (255, 255, 255), (255, 130, 120)],
     [(0, 0, 0), (110, 60, 20), (220, 150, 60), (255, 245, 200)],
     [(0, 0, 0), (0, 110, 30), (90, 220, 60), (240, 255, 200)],
-    [(0, 0, 0), (255, 255, 255)],
-    [(0, 0, 0), (255, 255, 255)],
+    *[[(0, 0, 0), (255, 255, 255)]] * 4,
 ]
 _COLOUR_MAPS = [cv2.COLORMAP_JET, cv2.COLORMAP_HOT, cv2.COLORMAP_VIRIDIS, cv2.COLORMAP_INFERNO]
+
+
+def render(scene: Scene, rng: Rng, may_relabel: bool) -> None:
+    """Leave raw sonar raw, or draw it as a viewer would. Some scenes then become stills."""
+    is_raw, style = scene.layers.ndim == 3, rng.random()
+    stays_raw, removed = is_raw and style < 0.35, is_raw and may_relabel and style > 0.75
+    if stays_raw:
+        vary_gain(scene, rng)
+    elif removed:
+        remove_background(scene, rng)
+    elif is_raw:
+        (level_background if style < 0.45 else stretch_contrast)(scene, rng)
+    # In a still a stone looks like a fish, unless the background has been taken out.
+    if rng.random() < (0.55 if removed else 0.12):
+        scene.layers = scene.layers[:1]
+    if stays_raw:
+        return
+    if is_raw:
+        apply_palette(scene, rng)
+    if rng.random() < 0.4:
+        annotate(scene, rng)
+    if rng.random() < 0.25:
+        coarsen(scene, rng)
+    degrade(scene, rng)
 
 
 def vary_gain(scene: Scene, rng: Rng) -> None:
@@ -51,11 +82,20 @@ def remove_background(scene: Scene, rng: Rng) -> None:
     scene.fish = scene.fish[peaks > threshold + 1]
 
 
+def level_background(scene: Scene, rng: Rng) -> None:
+    """Even out the range and raise the contrast, which leaves the speckle in plain view."""
+    behind = scene.layers[BACKGROUND if scene.has_context else IMAGE]
+    lit = (behind > 0).astype(np.float32)
+    level = cv2.blur(behind * lit, (61, 61)) / (cv2.blur(lit, (61, 61)) + 1e-3)
+    gain, black = log_uniform(rng, 1.5, 6), rng.uniform(-12, 10)
+    scene.layers = ((scene.layers - level - black) * gain * lit).clip(0, 255).astype(np.uint8)
+
+
 def stretch_contrast(scene: Scene, rng: Rng) -> None:
     lit = scene.layers[IMAGE, ::4, ::4]
     low, high = np.quantile(lit[lit > 0], [rng.uniform(0, 0.6), 0.995]) if lit.any() else (0, 0)
     black = low * rng.uniform(0.4, 1)
-    span = max(60, high - black) * log_uniform(rng, 0.9, 4)
+    span = max(60, high - black) * log_uniform(rng, 0.7, 3.5)
     table = ((_LEVELS - black) / span).clip(0, 1) ** log_uniform(rng, 0.7, 1.6)
     scene.strip = cv2.LUT(scene.strip, (255 * table).astype(np.uint8))
 
@@ -82,7 +122,8 @@ def coarsen(scene: Scene, rng: Rng) -> None:
         (size_wh * rng.uniform(0.5, 0.9)).astype(int).tolist(),
         interpolation=cv2.INTER_AREA,
     )
-    scene.strip = cv2.resize(small, size_wh.tolist())
+    method = cv2.INTER_NEAREST if rng.random() < 0.3 else cv2.INTER_LINEAR
+    scene.strip = cv2.resize(small, size_wh.tolist(), interpolation=method)
 
 
 def annotate(scene: Scene, rng: Rng) -> None:
@@ -96,7 +137,7 @@ def annotate(scene: Scene, rng: Rng) -> None:
     if rng.random() < 0.3:
         start, end = rng.uniform(0, scene.size_wh, (2, 2))
         dashes = np.linspace(start, end, 2 * int(rng.integers(1, 12)))
-        colour, weight = (int(rng.integers(150, 256)),) * 3, int(rng.integers(1, 3))
+        colour, weight = (int(rng.integers(150, 256)),) * 3, int(rng.choice([1, 2, 2, 9]))
         for layer in scene.layers:
             cv2.polylines(
                 layer, list(dashes.reshape(-1, 2, 2).astype(np.int32)), False, colour, weight
