@@ -9,9 +9,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-from scipy.spatial import KDTree
 
 from fincount.core.arrays import Floats, Ints
 from fincount.core.columns import Columns
@@ -87,6 +84,9 @@ def link_spots(spots: Spots, times_s: Floats, rules: LinkRules) -> Ints:
 
 def best_matching(left: Ints, right: Ints, gain: Floats) -> tuple[Ints, Ints]:
     """Of the distinct pairs (left, right), those of most gain in all that share no member."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
     if not len(gain):
         return left, right
     lefts, row = np.unique(left, return_inverse=True)
@@ -102,6 +102,8 @@ def best_matching(left: Ints, right: Ints, gain: Floats) -> tuple[Ints, Ints]:
 
 def near_pairs(xy: Floats, sample: Ints, other_xy: Floats, other_sample: Ints) -> tuple[Ints, Ints]:
     """Pairs of rows: each point with the few others that are nearest to it in its sample."""
+    from scipy.spatial import KDTree
+
     if not len(xy) or not len(other_xy):
         return np.empty(0, int), np.empty(0, int)
     # Samples are stacked so far apart that one tree serves them all.

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.cluster.hierarchy import leaves_list, linkage
-from scipy.special import softmax
 
 from fincount.analysis.tracks import Members
 from fincount.core.arrays import Floats, Ints, Texts
@@ -79,6 +77,8 @@ def suggest(
 
         names, scores = suggest(embeddings, TaxonExamples(known_names, known_embeddings))
     """
+    from scipy.special import softmax
+
     rules = rules or NamingRules()
     taxon, score = np.full(len(embeddings), "", object), np.full(len(embeddings), np.nan, "f4")
     names, label, known = _balanced(examples)
@@ -120,6 +120,8 @@ def gallery_order(embeddings: Floats) -> Ints:
 
 
 def _clustered(embeddings: Floats, rows: Ints) -> Ints:
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
     if len(rows) < 3:
         return rows
     if len(rows) <= _MOST_CLUSTERED:

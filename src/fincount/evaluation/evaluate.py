@@ -22,6 +22,7 @@ from fincount.evaluation.own import model_predictions
 from fincount.evaluation.pictures import draw_worst
 from fincount.evaluation.predicted import Predicted
 from fincount.evaluation.scores import score
+from fincount.evaluation.track_scores import track_scores
 from fincount.formats.annotations import MIN_SCORE
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import Labels, read_labels, read_predictions
@@ -173,5 +174,6 @@ def _evaluation(
             *(predicted.name, predicted.learned_frames),
         )
     metrics = {"model": predicted.name, "split": split, **score(frames, matches, predicted)}
+    metrics |= track_scores(frames, matches, predicted, labels)
     metrics |= {"unread_frames": len(unread), "learned_frames": predicted.learned_frames}
     return Evaluation(metrics, frames, unread)

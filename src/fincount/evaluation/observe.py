@@ -10,6 +10,7 @@ from fincount.core.arrays import Ints
 from fincount.core.geometry import View
 from fincount.core.observations import Observations
 from fincount.core.progress import Progress, no_progress
+from fincount.evaluation.following import followed
 from fincount.labels.footage import Clip, clips_of
 from fincount.labels.labelset import LabelSet
 from fincount.model.model import Model, observe_windows
@@ -48,10 +49,12 @@ def observe(
     stills: bool = False,
     progress: Progress = no_progress,
     keep_unread: bool = False,
+    follow: bool = False,
 ) -> Observed:
     """The chosen frames, seen as a survey would see them.
 
-    One that cannot be read is an error, unless the caller will `keep_unread` frames apart.
+    One that cannot be read is an error, unless the caller will `keep_unread` frames apart. With
+    `follow`, candidates get tracks and names.
     """
     context, calibration = (
         model.card.architecture.uses_context and not stills,
@@ -63,6 +66,8 @@ def observe(
         source, windows, view, wanted = clip.plan(View(model.card.sizing), context, around_s)
         seen = observe_windows(model, source, windows, view)
         numbers = np.array([shot.frame for window in windows for shot in window.shots])
+        if follow:
+            seen = followed(seen, model, source, numbers, stills)
         rows = np.flatnonzero(np.isin(numbers, list(wanted)))
         if len(unread := rows[~seen.frames.read[rows]]) and not keep_unread:
             raise clip.unreadable(numbers[unread[0]], seen.frames.cause[unread[0]])

@@ -53,6 +53,7 @@ def table_predictions(
         marks[["x", "y"]],
         marks["score"].fillna(1),
         wh=marks[["width", "height"]],
+        track=marks["track"].replace("", None).factorize()[0],
         taxon=marks["taxon"],
     )
     marks_of, size_of = marks.groupby("item").indices, cache(_size)

@@ -26,7 +26,14 @@ def model_predictions(
 ) -> Predicted:
     threads, calibration = usable_cores(), model.card.calibration
     seen = observe(
-        model, labels, chosen, threads=threads, stills=stills, progress=progress, keep_unread=True
+        model,
+        labels,
+        chosen,
+        threads=threads,
+        stills=stills,
+        progress=progress,
+        keep_unread=True,
+        follow=True,
     )
     raw, labelled = seen.observations, labels.frames.loc[seen.items]
     estimates, outputs = estimate(raw, calibration), raw.frames[seen.rows]

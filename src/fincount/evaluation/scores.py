@@ -31,8 +31,6 @@ def score(frames: pd.DataFrame, matches: pd.DataFrame, predicted: Predicted) -> 
         **_positions(frames),
         **_clips(frames[frames["clip"] != ""], threshold, predicted.smooths_maxn),
         "taxon_accuracy": _taxon_accuracy(matches),
-        "passage_error": None,
-        "length_error": None,
         "by_count": {name: _counting(rows) for name, rows in counted.groupby(bands, observed=True)},
         "by_site": {site: headline(rows, threshold) for site, rows in sites},
     }

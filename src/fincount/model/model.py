@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import isnan
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 
 from fincount.analysis.counts import estimate, interval
+from fincount.analysis.taxa import TaxonExamples, suggest
 from fincount.core.arrays import Floats
 from fincount.core.detections import Detections
 from fincount.core.errors import FincountError, InputError
@@ -23,6 +25,7 @@ from fincount.media.context import Window, read_frames
 from fincount.media.source import Source
 from fincount.model.candidates import candidates_at, observation_of
 from fincount.model.card import Card
+from fincount.model.crops import load_crop_model, read_examples
 from fincount.model.file import GRAPH, locate, read_card, read_part
 from fincount.model.inference import look
 from fincount.model.prediction import Image, Prediction, picture_of
@@ -37,6 +40,11 @@ class Model:
     card: Card
     backend: OnnxBackend
     path: Path | None = None
+
+    @cached_property
+    def examples(self) -> TaxonExamples:
+        """The named fish that it suggests names from. Only `adapt` gives a model any."""
+        return read_examples(self.path) if self.path else TaxonExamples.none()
 
     def __fspath__(self) -> str:
         """A model stands for its file, so it can be given wherever a model's path is taken."""
@@ -128,6 +136,10 @@ class Model:
             float(column[0]) for column in estimates.counts.columns().values()
         )
         fish = replace(seen.candidates, score=estimates.score)[estimates.is_fish]
+        if len(self.examples):
+            looks = load_crop_model().embed(seen.frame.picture, fish)
+            taxon, taxon_score = suggest(looks, self.examples)
+            fish = replace(fish, taxon=taxon, taxon_score=taxon_score)
         if isnan(count):
             return Prediction(p_fish, None, None, None, None, None, fish, seen.density, image)
         figures = p_fish, int(count), expected, int(low), int(high), doubt

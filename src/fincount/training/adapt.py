@@ -10,6 +10,7 @@ import pandas as pd
 
 from fincount.analysis.adapt import NO_FEATURES, Adapted, learn, spread_of
 from fincount.analysis.marks import Marks
+from fincount.analysis.taxa import TaxonExamples
 from fincount.core.errors import InputError
 from fincount.core.geometry import View
 from fincount.core.observations import Observations
@@ -24,8 +25,10 @@ from fincount.media.fingerprint import fingerprint
 from fincount.model import file
 from fincount.model.candidates import candidates_at, observation_of
 from fincount.model.card import Card
+from fincount.model.crops import pack_examples
 from fincount.model.inference import look
 from fincount.model.model import Model, load_model
+from fincount.training.named_fish import named_fish
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,17 @@ def adapt_model(
     start: PathName = "camera",
     progress: Progress = no_progress,
 ) -> AdaptedModel:
-    """Teach the model `start` every labelled frame that is not marked `test`, and save it."""
+    """Teach the model `start` every labelled frame that is not marked `test`, and save it.
+
+    The file also keeps the look of the fish that have a taxon, so that it can suggest names.
+    """
     path, source = file.writable_model(Path(output)), file.locate(start)
     model = load_model(source, threads=1)
     if not model.has_features:
         raise InputError(source, NO_FEATURES)
-    seen = _observe_all(model, list(sets), progress)
+    splits = kept_apart(list(sets), [each.frames["split"].replace("", "train") for each in sets])
+    usable = [split.isin(["train", "val"]) for split in splits]
+    seen = _observe_all(model, sets, usable, progress)
     marks = [each for part in seen for each in part.marks]
     observations = Observations.concatenate([part.observations for part in seen])
     adapted = learn(observations, marks, model.card.calibration)
@@ -74,17 +82,20 @@ def adapt_model(
     )
     graph, weights = (file.read_part(source, part) for part in (file.GRAPH, file.WEIGHTS))
     learned = file.learned_frames(source).union(*(part.keys for part in seen))
+    named = TaxonExamples.concatenate([model.examples, *map(named_fish, sets, usable, strict=True)])
+    parts = file.optional_parts(source) | ({file.TAXA: pack_examples(named)} if len(named) else {})
     path.parent.mkdir(parents=True, exist_ok=True)
-    file.write_model(path, card, graph, weights, learned, file.optional_parts(source))
+    file.write_model(path, card, graph, weights, learned, parts)
     return AdaptedModel(path, card, adapted)
 
 
-def _observe_all(model: Model, sets: list[LabelSet], progress: Progress) -> list[_Seen]:
-    splits = kept_apart(sets, [labels.frames["split"].replace("", "train") for labels in sets])
+def _observe_all(
+    model: Model, sets: Sequence[LabelSet], usable: list[pd.Series], progress: Progress
+) -> list[_Seen]:
     jobs = [
         (labels, clip)
-        for labels, split in zip(sets, splits, strict=True)
-        for clip in clips_of(labels, split.isin(["train", "val"]) & _teaches(labels))
+        for labels, chosen in zip(sets, usable, strict=True)
+        for clip in clips_of(labels, chosen & _teaches(labels))
     ]
     if not jobs:
         raise InputError(

@@ -40,6 +40,15 @@ def export_graph(network: Network, architecture: Architecture) -> bytes:
         if name in graph.graph.initializers:
             values = tensor.cpu().contiguous().numpy()
             graph.graph.initializers[name].const_value = onnx_ir.tensor(values, name=name)
+    return _compact(graph)
+
+
+def export_traced(network: Network) -> bytes:
+    """As `export_graph`, for a network that is exported only once."""
+    return _compact(onnx_ir.from_proto(onnx.load_from_string(_trace(network))))
+
+
+def _compact(graph: onnx_ir.Model) -> bytes:
     optimize(graph)
     # Its notes on each node name the files and folders of this machine.
     ClearMetadataAndDocStringPass()(graph)
@@ -60,9 +69,13 @@ def export_graph(network: Network, architecture: Architecture) -> bytes:
 @lru_cache(maxsize=4)
 def _traced(architecture: Architecture) -> bytes:
     """The graph with arbitrary weights. Tracing is slow, and a study trains one network often."""
+    return _trace(build_network(architecture, pretrained=False))
+
+
+def _trace(network: Network) -> bytes:
     # The exporter reports each operator of every library that is not installed.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    maps = _Maps(build_network(architecture, pretrained=False)).eval()
+    maps = _Maps(network).eval()
     example = torch.zeros(2, CHANNELS, 168, 200, dtype=torch.uint8)
     program = torch.onnx.export(
         maps,
