@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from footage import number_in, seconds, write_still, write_video
+from labelling import Person
 
 from fincount import InputError, export, read_labels
-from fincount.labels.store import Label, Mark, ReviewStore
+from fincount.labels.acts import Mark
 from fincount.media.files import open_source
 from fincount.simulate.recordings import Scenario, write_scenarios
 
@@ -23,10 +24,8 @@ def results(footage, survey):
     write_still(footage / "trap" / "b.jpg", 0)
     (footage / "broken.mp4").touch()
     results = survey(footage)
-    ReviewStore(results.folder).save(
-        "dive.mp4", 160, Label([Mark(100, 50, taxon="cod")], accepted=True)
-    )
-    ReviewStore(results.folder).save("dive.mp4", 170, Label([]))
+    Person(results).accept("dive.mp4", 160, [Mark(100, 50, taxon="cod")])
+    Person(results).accept("dive.mp4", 170, [], accepted=False)
     return results
 
 
@@ -56,9 +55,7 @@ def test_clips_hold_the_fish_and_index_back_to_the_source(footage, tmp_path, sur
 
 
 def test_a_stretch_marked_empty_gives_no_clip(results, tmp_path):
-    store = ReviewStore(results.folder)
-    store.add_stretch([("dive.mp4", 0, 359)], present=False)
-    store.save("dive.mp4", 160, Label([], accepted=True, revision=1))
+    Person(results).mark("dive.mp4", 0, 359, present=False)
     assert pd.read_csv(export(results, "clips", tmp_path / "c") / "index.csv")["clip"].tolist() == [
         "trap/a.jpg"
     ]

@@ -9,10 +9,11 @@ from urllib.parse import urlsplit
 import pandas as pd
 import pytest
 from footage import HEIGHT, WIDTH, fish_centre, seconds, write_video
+from labelling import Person
 from playwright.sync_api import expect, sync_playwright
 
 import fincount
-from fincount.labels.store import Label, Mark, ReviewStore
+from fincount.labels.acts import Mark
 
 expect.set_options(timeout=20_000)
 
@@ -194,7 +195,7 @@ def test_the_whole_loop(results, footage, tmp_path, review, new_page, survey):
 
 
 def test_moved_footage_is_named_and_can_be_pointed_to(results, footage, tmp_path, review, new_page):
-    ReviewStore(results.folder).save("dive.mp4", 0, Label([Mark(1, 1)], accepted=True))
+    Person(results).accept("dive.mp4", 230, [Mark(1, 1)])
     footage.rename(tmp_path / "archive")
     page = new_page(review(results.folder))
     shows(page, "#moved", "dive.mp4")
@@ -207,9 +208,7 @@ def test_moved_footage_is_named_and_can_be_pointed_to(results, footage, tmp_path
 def test_labels_follow_their_files_and_keep_their_region(tmp_path, survey, squares):
     write_video(tmp_path / "old" / "season" / "day1" / "a.mp4", seconds(5))
     results = survey(tmp_path / "old/season/day1", tmp_path / "old/results", region=(0, 0, 72, 64))
-    store = ReviewStore(results.folder, results.run.settings.region_text)
-    store.follow_footage(results.footage)
-    store.save("a.mp4", 0, Label([Mark(24, 24), Mark(56, 24)], accepted=True))
+    Person(results).accept("a.mp4", 0, 2)
     (tmp_path / "old").rename(tmp_path / "new")
     assert not fincount.read_labels(tmp_path / "new/results").missing_files
     survey(tmp_path / "new/season", tmp_path / "new/results")

@@ -83,7 +83,7 @@ def test_a_folder_that_cannot_be_opened_fails_alone(footage, survey, monkeypatch
     scandir = os.scandir
 
     def refusing(path):
-        if os.fspath(path).endswith("locked"):
+        if str(path).endswith("locked"):
             raise PermissionError(13, "Permission denied", path)
         return scandir(path)
 
@@ -103,7 +103,6 @@ def test_awkward_names_stay_text_everywhere(footage, tmp_path, squares, survey, 
         cli("survey", footage, "-o", footage / "out", "--model", squares, env=narrow).returncode
         == 0
     )
-    write_still(footage / "out" / "saved.jpg")
     results = survey(footage, footage / "out")
     assert sorted(results.recordings["recording"]) == sorted(names)
     assert "'=cmd 50%d#.mp4" in pd.read_csv(footage / "out" / "points.csv")["file"].tolist()
@@ -115,7 +114,7 @@ def test_the_soak_window_does_not_change_the_counts_within_it(footage, tmp_path,
     write_video(footage / "a.mp4", seconds(9, 9, 1, 2, 9))
     results = survey(footage, start="2s", end="0:04")
     assert results.recordings[["maxn", "analysed_s", "duration_s"]].iloc[0].tolist() == [2, 2, 5]
-    assert survey(footage, start="1min").recordings["status"][0] == "failed"
+    assert survey(footage, start="1min", clear="end").recordings["status"][0] == "failed"
 
 
 def test_a_deployments_table_sets_windows_clocks_and_columns(footage, tmp_path, survey):
@@ -151,7 +150,7 @@ def test_only_new_or_changed_work_is_done_again(footage, tmp_path, survey):
     assert [frames_counted(), frames_counted(), frames_counted(bin=5)] == [7, 0, 0]
     write_still(footage / "b.jpg", 2)
     write_video(footage / "c.mp4", seconds(3))
-    assert frames_counted() == 4
+    assert frames_counted(clear="bin") == 5  # Stills are compared with those beside them.
     write_video(footage / "a.mp4", seconds(4, 4))
     assert frames_counted() == 6
     survey(footage, tmp_path / "fresh")
@@ -254,7 +253,7 @@ def test_a_still_that_breaks_its_job_costs_only_itself(footage, survey):
 
 def test_workers_outlive_a_crash_and_a_hang():
     pool = Processes()
-    pool.staff(1, os.getpid)
+    pool.start(1, os.getpid)
     with pytest.raises(JobLost, match="crashed"):
         pool.run(30, os._exit, 1)
     with pytest.raises(JobLost, match="hung"):

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from footage import scene
+from footage import scene, seconds, write_video
+from labelling import Person
 
 import fincount
-from fincount.results.output import publish
+from fincount.labels import schema
 from fincount.results.results import Results
 
 STORED = Path(__file__).with_name("stored")
@@ -30,30 +31,92 @@ def test_a_version_2_model():
     assert model.predict(scene(4)).count == 2  # Its calibration for stills halves the count.
 
 
-def test_a_version_1_results_folder(v1, tmp_path):
-    results = Results(v1 / "results")
+def files_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_whole(folder):
+    summary = fincount.read_labels(folder).summary()
+    figures = [summary[name] for name in ("frames", "fish", "noise_boxes", "missing_files")]
+    assert figures == [13, 15, 1, 0]
+    assert pd.read_csv(folder / "audit.csv")["mean_count"].tolist() == [1.25]
+    assert pd.read_csv(folder / "recordings.csv")["maxn_confirmed"].tolist() == [3]
+    taxa = pd.read_csv(folder / "taxa.csv")
+    assert taxa[["taxon", "maxn_confirmed"]].to_numpy().tolist() == [["cod", 3]]
+
+
+def test_a_version_1_results_folder_is_read_without_being_changed(v1, tmp_path):
+    before, results = files_of(v1), Results(v1 / "results")
     assert results.frames["count"].tolist() == [0, 0, 0, 2, 2, 2, 3, 3, 3, 0, 0, 0]
     assert (len(results.points), len(results.events), len(results.bins)) == (15, 1, 1)
     assert fincount.export(results, "overlay", tmp_path / "overlay.mp4").stat().st_size
+    assert_whole(v1 / "results")
+    assert files_of(v1) == before
 
 
-def test_a_version_1_review_store(v1):
-    summary = fincount.read_labels(v1 / "results").summary()
-    assert [summary[name] for name in ("frames", "fish", "noise_boxes", "missing_files")] == [
-        13,
-        15,
-        1,
-        0,
-    ]
-    (v1 / "results" / "audit.csv").unlink()
-    publish(Results(v1 / "results"))
-    assert pd.read_csv(v1 / "results" / "audit.csv")["mean_count"].tolist() == [1.25]
-    assert Results(v1 / "results").recordings["maxn_confirmed"].tolist() == [3]
+def test_version_1_results_give_the_tables_that_they_had(v1):
+    (v1 / "results/review.sqlite").unlink()
+    results = Results(v1 / "results")
+    for name in ("frames", "recordings", "bins", "events", "points"):
+        old = pd.read_csv(v1 / f"results/{name}.csv").dropna(axis=1, how="all")
+        old = old.drop(columns="maxn_confirmed", errors="ignore")
+        new = results.table(name)[list(old)]
+        pd.testing.assert_frame_equal(new, old, check_dtype=False, atol=2e-4)
 
 
-def test_a_newer_review_store_is_refused(v1):
-    database = sqlite3.connect(v1 / "results" / "review.sqlite")
-    database.execute("PRAGMA user_version = 2")
+def test_version_1_is_migrated_whole(v1):
+    table = v1 / "results/recordings.csv"
+    table.write_text(table.read_text().replace(",", ";").replace(".0", ",0"))
+    for name in ("audit.csv", "taxa.csv"):
+        (v1 / "results" / name).unlink()
+    Person(v1 / "results").close()
+    assert_whole(v1 / "results")
+    assert ";" in next(v1.glob("results/kept/*/recordings.csv")).read_text()
+
+
+def test_version_1_labels_follow_their_footage_through_a_new_survey(v1, survey):
+    survey(v1 / "footage", v1 / "results")
+    assert_whole(v1 / "results")
+    (v1 / "footage/dive.mp4").rename(v1 / "footage/renamed.mp4")
+    assert survey(v1 / "footage", v1 / "results").recordings["maxn_confirmed"].tolist() == [3]
+
+
+def test_version_1_labels_wait_for_footage_that_is_away(v1):
+    (v1 / "footage").rename(v1 / "archive")
+    Person(v1 / "results").close()
+    Person(v1 / "results").view.relocate(v1 / "archive")
+    assert_whole(v1 / "results")
+
+
+def test_version_1_labels_stay_off_a_video_of_another_length(v1, survey):
+    original = (v1 / "footage/dive.mp4").rename(v1 / "dive.mp4")
+    write_video(v1 / "footage/dive.mp4", seconds(1))
+    assert survey(v1 / "footage", v1 / "results").frames["checked"].sum() == 0
+    original.replace(v1 / "footage/dive.mp4")
+    assert survey(v1 / "footage", v1 / "results").recordings["maxn_confirmed"].tolist() == [3]
+
+
+@pytest.mark.parametrize("step", ["labels.schema._from_version_1", "results.upgrade._observations"])
+def test_an_interrupted_migration_loses_nothing(v1, monkeypatch, step):
+    migrate = schema._from_version_1
+
+    def interrupted(database, *_):
+        if step.startswith("labels"):
+            migrate(database)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(f"fincount.{step}", interrupted)
+        Person(v1 / "results")
+    Person(v1 / "results").close()
+    assert_whole(v1 / "results")
+
+
+@pytest.mark.parametrize("name", ["review.sqlite", "results.sqlite"])
+def test_a_newer_store_is_refused(v1, name):
+    Person(v1 / "results")
+    database = sqlite3.connect(v1 / "results" / name)
+    database.execute("PRAGMA user_version = 3")
     database.close()
     with pytest.raises(fincount.InputError, match="needs a newer fincount"):
-        fincount.read_labels(v1 / "results")
+        Results(v1 / "results")

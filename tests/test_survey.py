@@ -46,7 +46,7 @@ def test_the_command_writes_the_contracted_tables(footage, tmp_path, squares, cl
     points = tables["points"].query("frame == 100").sort_values("x")[["x", "y"]]
     assert points.to_numpy() == pytest.approx(np.array([fish_centre(i) for i in range(3)]), abs=1)
     run = json.loads((tmp_path / "out" / "run.json").read_text())
-    assert (run["format_version"], run["settings"]["fps"]) == (1, 3)
+    assert (run["format_version"], run["settings"]["fps"]) == (2, 3)
     assert len(run["models"]["video"]["sha256"]) == 64
 
 

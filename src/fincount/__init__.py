@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from fincount.model.model import Model, load_model
     from fincount.model.prediction import Prediction
     from fincount.results.exports.export import export
-    from fincount.surveying.survey import survey
+    from fincount.surveying.api import survey
     from fincount.training.build import build
     from fincount.training.train import train
 
@@ -48,7 +48,7 @@ _HOMES = {
     "export": "results.exports.export",
     "load_model": "model.model",
     "read_labels": "labels.read",
-    "survey": "surveying.survey",
+    "survey": "surveying.api",
     "train": "training.train",
 }
 

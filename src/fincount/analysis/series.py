@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from fincount.analysis.calibration import SeriesRules
 from fincount.core.arrays import Bools, Floats, Ints
-
-JOIN_WITHIN_S = 3.0
 
 
 def supported_counts(counts: Floats) -> Floats:
@@ -33,11 +32,26 @@ def maxn_sample(smooth: Floats, counts: Floats, expected: Floats) -> int:
     return int(candidates[np.abs(expected[candidates] - best).argmin()])
 
 
-def find_events(above: Bools, times_s: Floats) -> Ints:
-    """Rows (first, last sample) of the runs of two or more, with close runs joined."""
-    runs = np.flatnonzero(np.diff(above, prepend=False, append=False)).reshape(-1, 2) - (0, 1)
-    runs = runs[runs[:, 1] > runs[:, 0]]
+def find_events(
+    above: Bools,
+    times_s: Floats,
+    rules: SeriesRules | None = None,
+    certain: Bools | None = None,
+    empty: Bools | None = None,
+) -> Ints:
+    """Rows (first, last sample) of the runs that are long enough, with close runs joined.
+
+    One `certain` sample is enough for an event, and no event is joined across an `empty` one.
+    """
+    rules, none = rules or SeriesRules(), np.zeros(len(above), bool)
+    certain, empty = (none if each is None else each for each in (certain, empty))
+    runs = np.flatnonzero(np.diff(above | certain, prepend=False, append=False)).reshape(-1, 2)
+    certain_before = np.r_[0, np.cumsum(certain)][runs]
+    long = np.diff(runs)[:, 0] >= rules.event_samples
+    runs = runs[long | (np.diff(certain_before)[:, 0] > 0)] - (0, 1)
     if not len(runs):
         return np.asarray(runs)
-    apart = times_s[runs[1:, 0]] - times_s[runs[:-1, 1]] >= JOIN_WITHIN_S - 1e-6
+    ends, starts, empty_before = runs[:-1, 1], runs[1:, 0], np.cumsum(empty)
+    apart = times_s[starts] - times_s[ends] >= rules.event_join_s - 1e-6
+    apart |= empty_before[starts] > empty_before[ends]
     return np.column_stack([runs[np.r_[True, apart], 0], runs[np.r_[apart, True], 1]])

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import sys
 from typing import Annotated
 
@@ -19,7 +20,7 @@ from fincount.cli import (
     survey,
     train,
 )
-from fincount.cli.console import say
+from fincount.cli.console import Notices, say
 from fincount.core.errors import FincountError, describe
 from fincount.core.version import __version__
 
@@ -66,6 +67,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    logging.getLogger("fincount").addHandler(Notices())
     try:
         app(prog_name="fincount")
     except FincountError as error:

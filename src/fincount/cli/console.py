@@ -1,6 +1,7 @@
 """What the commands share: printing, progress and option parsing."""
 
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,13 @@ def say(text: str, error: bool = False) -> None:
     # File names may hold control characters, which a terminal would obey.
     plain = "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
     print(plain, file=sys.stderr if error else sys.stdout, flush=True)
+
+
+class Notices(logging.Handler):
+    """Prints what the library has to tell the user."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), error=True)
 
 
 def show_json(value: object) -> None:

@@ -18,14 +18,20 @@ def survey(
     model: Annotated[
         str | None, Option(help="camera, sonar or a model file. By default, by kind of file.")
     ] = None,
-    fps: Annotated[float, Option(help="Frames to count in each second.")] = DEFAULT_FPS,
+    fps: Annotated[
+        float | None, Option(help=f"Frames to count in each second. By default, {DEFAULT_FPS:g}.")
+    ] = None,
     sequence: Annotated[
         bool, Option("--sequence", help="Each folder's stills are consecutive frames.")
     ] = False,
-    start: Annotated[str, Option(help="Skip the footage before this: 90, 5min or 0:05:00.")] = "0",
+    start: Annotated[
+        str | None, Option(help="Skip the footage before this: 90, 5min or 0:05:00.")
+    ] = None,
     end: Annotated[str | None, Option(help="Skip the footage from this time on.")] = None,
     deployments: Annotated[Path | None, Option(help="A CSV with a row for each recording.")] = None,
-    bin_: Annotated[str, Option("--bin", help="The length of a row of bins.csv.")] = "1min",
+    bin_: Annotated[
+        str | None, Option("--bin", help="The length of a row of bins.csv. By default, 1min.")
+    ] = None,
     region: Annotated[
         str | None, Option(metavar="X,Y,W,H", help="Count only these pixels of each picture.")
     ] = None,
@@ -33,6 +39,10 @@ def survey(
         str | None, Option("--range", metavar="NEAR:FAR", help="Raw sonar: metres to count.")
     ] = None,
     width: Annotated[float | None, Option(help="Raw sonar: the width to count, in metres.")] = None,
+    clear: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Drop a setting that the folder kept, such as model, or all."),
+    ] = None,
     workers: Annotated[int | None, Option(help="Processes to use. By default, one a core.")] = None,
     device: Device = "auto",
     scheduler: Annotated[
@@ -52,7 +62,7 @@ def survey(
             output,
             model=model,
             fps=fps,
-            sequence=sequence,
+            sequence=sequence or None,
             start=start,
             end=end,
             deployments=deployments,
@@ -60,6 +70,7 @@ def survey(
             region=numbers(region, ",", "X,Y,W,H", int),
             range_m=numbers(range_, ":", "NEAR:FAR", float),
             width_m=width,
+            clear=[name for each in clear or () for name in each.split(",")],
             workers=workers,
             device=device,
             executor=executor,

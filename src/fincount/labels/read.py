@@ -65,6 +65,6 @@ def _read(
     if not path.exists():
         raise InputError(path, "no such file or folder")
     if not format and ((path / "run.json").is_file() or (path / store.FILE_NAME).is_file()):
-        return from_rows(path, reviewed.read(path))
+        return from_rows(path, *reviewed.read(path))
     source = LabelFile(path, predicted=predicted)
     return from_rows(path, read_rows(source, format, choices), source.notes.lines())

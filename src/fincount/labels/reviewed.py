@@ -1,6 +1,6 @@
-"""The frames and stretches that were accepted on the review page."""
+"""What people have labelled in a results folder, as rows of a label CSV."""
 
-import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,33 +8,76 @@ import msgspec
 import pandas as pd
 
 from fincount.core.errors import InputError
+from fincount.labels.replay import FileLabels
+from fincount.labels.schema import UNIDENTIFIED
 from fincount.labels.store import FILE_NAME, ReviewStore
 from fincount.media.files import kind_of
+from fincount.media.fingerprint import fingerprint
+from fincount.media.kinds import KINDS
+
+type Row = dict[str, Any]
 
 
-def read(folder: Path) -> pd.DataFrame:
-    store = ReviewStore(folder) if (folder / FILE_NAME).is_file() else None
-    if store is None or (root := store.footage) is None:
+def read(folder: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The rows, and a problem for each file whose labels had to be left out."""
+    if not (folder / FILE_NAME).is_file():
         raise InputError(folder, "nothing has been reviewed yet; run fincount review on it")
+    store = ReviewStore(folder, writable=False)
+    places, rows, problems = store.places(), list[Row](), []
+    labelled = [key for key in store.labelled() if len(store.labels(*key))]
+    found = {content: _find(content, places.get(content, [])) for content, _ in labelled}
+    taken = set(found.values())
+    for content, region in labelled:
+        # A file that is merely away is listed as missing, under a name that no other file has.
+        known = places.get(content, [])
+        away = (path for path in known[1::2] if not path.exists() and path not in taken)
+        if path := found[content] or next(away, None):
+            found[content] = path
+            taken.add(path)
+            rows += _rows(path, region, store.labels(content, region))
+        else:
+            name = known[0].name if known else content
+            problems.append(f"the labels of {name} are left out: another file now has its name")
+    return pd.DataFrame(rows), tuple(problems)
 
-    def place(name: str, frame: int, region: str) -> dict[str, Any]:
-        kind = kind_of(root / name)
-        return {
-            "file": os.path.normpath(root / name),
-            "frame": None if kind == "still" else frame,
-            "region": region,
-            "in_metres": kind == "sonar",
-        }
 
-    rows: dict[object, list[dict[str, Any]]] = {}
-    for stretch in store.stretches():
-        row = place(stretch.file, stretch.frame, stretch.region) | {"present": stretch.present}
-        key: tuple[object, ...] = (stretch.file, stretch.frame, stretch.region)
-        if row["frame"] is not None:
-            row["frame_end"], key = stretch.frame_end, (*key, stretch.frame_end)
-        rows.pop(key, None)
-        rows[key] = [row]
-    for key, label in store.accepted_in_any_region().items():
-        row = place(*key)
-        rows[key] = [row | msgspec.structs.asdict(mark) for mark in label.marks] or [row]
-    return pd.DataFrame([row for group in rows.values() for row in group])
+def _find(content: str, places: list[Path]) -> Path | None:
+    by_name = content.startswith(UNIDENTIFIED)
+    files = (path for path in dict.fromkeys(places) if path.is_file())
+    return next((path for path in files if by_name or fingerprint(path) == content), None)
+
+
+def _rows(path: Path, region: str, labels: FileLabels) -> Iterator[Row]:
+    kind = KINDS[kind_of(path) or "video"]
+
+    def place(frame: int) -> Row:
+        number = None if kind.file_is_frame else frame
+        return {"file": str(path), "frame": number, "region": region, "in_metres": kind.in_metres}
+
+    for _, _, stretch in labels.stretches:
+        row = place(stretch.frame) | {"present": int(stretch.present)}
+        if not kind.file_is_frame:
+            yield row | {"frame_end": stretch.frame_end}
+        elif not labels.accepted:
+            yield row
+    for frame, label in sorted(labels.accepted.items()):
+        marks = [msgspec.structs.asdict(mark) for mark in label.marks]
+        yield from (place(frame) | mark for mark in marks or [{}])
+    yield from (place(frame) | mark for frame, mark in _track_marks(labels))
+
+
+def _track_marks(labels: FileLabels) -> Iterator[tuple[int, Row]]:
+    """The fish of confirmed tracks, in frames that may hold other fish too."""
+    marks: dict[tuple[int, float, float], Row] = {}
+    for _, batch, track in labels.tracks:
+        name = f"{batch}:{track.frame}:{track.spots[0].x:g}:{track.spots[0].y:g}"
+        for frame, x, y, _ in track.spots:
+            earlier = marks.pop((frame, x, y), {})
+            if track.kind == "fish":
+                taxon = track.taxon or earlier.get("taxon", "")
+                marks[frame, x, y] = {"x": x, "y": y, "taxon": taxon, "track": name, "complete": 0}
+    empty = [each.act for each in labels.stretches if not each.act.present]
+    for (frame, _, _), mark in marks.items():
+        covered = any(stretch.frame <= frame <= stretch.frame_end for stretch in empty)
+        if frame not in labels.accepted and not covered:
+            yield frame, mark

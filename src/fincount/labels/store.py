@@ -1,207 +1,230 @@
-"""`review.sqlite`: everything that people have entered on the review page.
+"""`review.sqlite`: the log of everything that people have said about footage.
 
-Each write is one transaction, on disk before it returns. Nothing is deleted: a frame's label is its
-latest revision.
+It is the one thing in a results folder that cannot be worked out again. Each write is on disk
+before it returns, and acts are only ever added: an undo is one more act.
 """
 
+import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
 import msgspec
 
+from fincount.core.database import connect, transaction, version_of
 from fincount.core.errors import FincountError, InputError
-from fincount.core.system import relative_name
+from fincount.core.system import path_text, relative_name
 from fincount.core.versioned import refuse_newer
+from fincount.labels.acts import Act, Entry, Withdrawal
+from fincount.labels.replay import FileLabels, replay
+from fincount.labels.schema import FORMAT_VERSION, UNIDENTIFIED, bring_up_to_date
 
 FILE_NAME = "review.sqlite"
-FORMAT_VERSION = 1
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
-CREATE TABLE IF NOT EXISTS revisions (
-    file TEXT, frame INTEGER, region TEXT, revision INTEGER, label TEXT,
-    saved_at TEXT DEFAULT CURRENT_TIMESTAMP, PRIMARY KEY (file, frame, region, revision));
-CREATE TABLE IF NOT EXISTS stretches (
-    batch INTEGER, file TEXT, frame INTEGER, frame_end INTEGER, region TEXT, present INTEGER,
-    withdrawn INTEGER DEFAULT 0);
-CREATE TABLE IF NOT EXISTS audits (id INTEGER PRIMARY KEY, design TEXT);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
-
-Coordinate = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
-
-
-class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
-    x: Coordinate
-    y: Coordinate
-    width: Coordinate | None = None
-    height: Coordinate | None = None
-    kind: Literal["fish", "noise"] = "fish"
-    taxon: Annotated[str, msgspec.Meta(max_length=200)] = ""
-
-
-class Label(msgspec.Struct, frozen=True):
-    """It is a label only once `accepted`. `queues` are those that it was accepted in."""
-
-    marks: Annotated[list[Mark], msgspec.Meta(max_length=20_000)]
-    accepted: bool = False
-    queues: tuple[str, ...] = ()
-    revision: int = 0
-
-    @property
-    def fish(self) -> list[Mark]:
-        return [mark for mark in self.marks if mark.kind == "fish"]
-
-
-class Stretch(msgspec.Struct, frozen=True):
-    batch: int
-    file: str
-    frame: int
-    frame_end: int
-    region: str
-    present: int
+_DECODER: msgspec.json.Decoder[Act] = msgspec.json.Decoder(Act)
+_STATE = "SELECT " + ", ".join(
+    f"(SELECT max(rowid) FROM {table})"
+    for table in ("acts", "identified", "drawn", "features", "facts")
+)
 
 
 class StaleWrite(FincountError):
-    """The frame was changed elsewhere since it was loaded."""
+    """What was edited has been changed elsewhere since it was loaded."""
 
 
 class ReviewStore:
-    """`region` is the part of each frame that is on view; labels of other regions stay apart."""
+    """The log of a results folder. Threads and processes may share it.
 
-    def __init__(self, folder: Path, region: str = "") -> None:
-        self.path, self.region = folder / FILE_NAME, region
-        with self._transaction() as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            refuse_newer(self.path, version, FORMAT_VERSION)
-            if not version:
-                database.executescript(_SCHEMA)
+    `region` is the part of each frame that is on view. Acts in other regions stay apart, since
+    they say nothing of the rest. The file is made at the first write, and is migrated only
+    if it is `writable`.
+    """
 
-    def label(self, file: str, frame: int) -> Label | None:
-        return self._labels("file = ? AND frame = ? AND region = ?", file, frame, self.region).get(
-            (file, frame, self.region)
-        )
+    def __init__(self, folder: Path, region: str = "", writable: bool = True) -> None:
+        self.path, self.region, self.writable = folder / FILE_NAME, region, writable
+        self._lock = threading.RLock()
+        self._migrated: bytes | None = None
+        self._state: object = None
+        self._last_read, self._identified = 0, dict[str, str]()
+        self._entries: dict[tuple[str, str], list[Entry[Act]]] = defaultdict(list)
+        self._replayed: dict[tuple[str, str], FileLabels] = {}
+        if self.path.is_file():
+            self._open()
+        self.refresh()
 
-    def accepted(self) -> dict[tuple[str, int], Label]:
-        labels = self._labels("region = ?", self.region)
-        return {
-            (file, frame): label for (file, frame, _), label in labels.items() if label.accepted
-        }
+    def refresh(self) -> object:
+        """Take in what others have written. The answer changes whenever anything in here does."""
+        with self._lock:
+            if (state := self._select(_STATE)) == self._state:
+                return state
+            identified = dict(self._select("SELECT * FROM identified"))
+            if identified != self._identified:
+                self._last_read, self._identified = 0, identified
+                self._entries.clear()
+            query = "SELECT id, batch, content, region, act FROM acts WHERE id > ? ORDER BY id"
+            for number, batch, content, region, text in self._select(query, self._last_read):
+                key = self.identify(content), region
+                self._entries[key].append(Entry(number, batch, self._decode(text, key[0])))
+                self._replayed.pop(key, None)
+                self._last_read = number
+            self._state = state
+            return state
 
-    def accepted_in_any_region(self) -> dict[tuple[str, int, str], Label]:
-        return {key: label for key, label in self._labels("1").items() if label.accepted}
+    def labelled(self) -> list[tuple[str, str]]:
+        """(content, region) of every file that has acts."""
+        with self._lock:
+            return list(self._entries)
 
-    def save(self, file: str, frame: int, label: Label) -> Label:
-        """`label.revision` is the one that the edit was made on."""
-        saved = msgspec.structs.replace(label, revision=label.revision + 1)
-        row = (file, frame, self.region, saved.revision, msgspec.json.encode(saved).decode())
-        with self._transaction() as database:
-            database.execute("BEGIN IMMEDIATE")
-            query = (
-                "SELECT max(revision) FROM revisions WHERE file = ? AND frame = ? AND region = ?"
+    def labels(self, content: str, region: str | None = None) -> FileLabels:
+        """What holds for a file, as of the last `refresh`."""
+        key = self.identify(content), self.region if region is None else region
+        with self._lock:
+            if key not in self._replayed:
+                self._replayed[key] = replay(self._entries.get(key, []))
+            return self._replayed[key]
+
+    def revision(self, content: str) -> int:
+        """The number of the last act on a file, or 0."""
+        with self._lock:
+            entries = self._entries.get((self.identify(content), self.region))
+            return entries[-1].id if entries else 0
+
+    def append(self, acts: Sequence[Act], seen: Mapping[str, int] | None = None) -> int:
+        """Add acts as one batch, and return its number.
+
+        `seen` has the `revision` at which the person saw each file. If there has been a later act
+        on one of them, nothing is added and `StaleWrite` is raised.
+        """
+        texts = [msgspec.json.encode(act).decode() for act in acts]
+        for text in texts:
+            try:
+                _DECODER.decode(text)  # One act that cannot be read back would block the log.
+            except msgspec.DecodeError as error:
+                raise FincountError(f"that label cannot be stored ({error})") from error
+        with self._writing() as database:
+            self.refresh()
+            if any(self.revision(content) > at for content, at in (seen or {}).items()):
+                raise StaleWrite("this recording was changed in another tab")
+            (batch,) = database.execute("SELECT coalesce(max(batch), 0) + 1 FROM acts").fetchone()
+            database.executemany(
+                "INSERT INTO acts (batch, content, region, act) VALUES (?, ?, ?, ?)",
+                [(batch, a.content, self.region, t) for a, t in zip(acts, texts, strict=True)],
             )
-            if (database.execute(query, row[:3]).fetchone()[0] or 0) != label.revision:
-                raise StaleWrite("this frame was changed in another tab")
-            database.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, CURRENT_TIMESTAMP)", row)
-        return saved
+        self.refresh()
+        return int(batch)
 
-    def stretches(self) -> list[Stretch]:
-        """Oldest first. Where two overlap, the later one holds."""
-        columns = ", ".join(Stretch.__struct_fields__)
-        with self._transaction() as database:
-            query = f"SELECT {columns} FROM stretches WHERE NOT withdrawn ORDER BY rowid"
-            return [Stretch(*row) for row in database.execute(query)]
+    def withdraw(
+        self, batch: int, withdrawn: bool = True, seen: Mapping[str, int] | None = None
+    ) -> None:
+        """Undo a batch, or redo it."""
+        query = "SELECT DISTINCT content FROM acts WHERE batch = ? AND region = ?"
+        contents = [content for (content,) in self._select(query, batch, self.region)]
+        if not contents:
+            raise FincountError("there is no such edit")
+        self.append([Withdrawal(content, 0, batch, withdrawn) for content in contents], seen)
 
-    def add_stretch(self, pieces: Iterable[tuple[str, int, int]], present: bool) -> None:
-        """One stretch, as (file, first frame, last frame) for each file that it runs through."""
-        with self._transaction() as database:
-            database.execute("BEGIN IMMEDIATE")
-            (batch,) = database.execute(
-                "SELECT coalesce(max(batch), 0) + 1 FROM stretches"
-            ).fetchone()
-            rows = ((batch, *piece, self.region, present) for piece in pieces)
-            database.executemany("INSERT INTO stretches VALUES (?, ?, ?, ?, ?, ?, 0)", rows)
+    def audits(self) -> list[str]:
+        """Each audit's design, oldest first."""
+        return [design for (design,) in self._select("SELECT design FROM audits ORDER BY id")]
 
-    def withdraw_stretch(self, batch: int) -> None:
-        with self._transaction() as database:
-            database.execute("UPDATE stretches SET withdrawn = 1 WHERE batch = ?", [batch])
-
-    def latest_audit(self) -> str | None:
-        with self._transaction() as database:
-            row = database.execute("SELECT design FROM audits ORDER BY id DESC").fetchone()
-        return row and str(row[0])
-
-    def add_audit(self, design: str) -> None:
-        with self._transaction() as database:
+    def add_audit(self, design: str, drawn: Iterable[tuple[str, int]]) -> None:
+        """`drawn` has the (content, frame) of each frame that the audit may ask for."""
+        with self._writing() as database:
             database.execute("INSERT INTO audits (design) VALUES (?)", [design])
+            database.executemany("INSERT OR IGNORE INTO drawn VALUES (?, ?)", drawn)
 
-    def fact(self, name: str) -> str | None:
-        with self._transaction() as database:
-            row = database.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
-        return row and str(row[0])
+    def drawn(self) -> set[tuple[str, int]]:
+        """(content, frame) of every frame that an audit has drawn. None of them may teach."""
+        return {(self.identify(c), frame) for c, frame in self._select("SELECT * FROM drawn")}
 
-    def set_facts(self, facts: dict[str, str]) -> None:
-        with self._transaction() as database:
-            database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
+    def setting(self, name: str) -> str | None:
+        rows = self._select("SELECT value FROM facts WHERE name = ?", name)
+        return str(rows[0][0]) if rows else None
 
-    @property
-    def footage(self) -> Path | None:
-        """What file names are relative to: beside the results, if the two moved together."""
-        original, beside = self.fact("footage"), self.fact("footage_from_results")
-        if original is None or beside is None:
-            return None
-        moved = (self.path.parent / beside).resolve()
-        return moved if any((moved / name).exists() for name in self._files()) else Path(original)
+    def set_setting(self, name: str, value: str) -> None:
+        with self._writing() as database:
+            database.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, value))
 
-    def follow_footage(self, root: Path) -> None:
-        """Keep each label on its file when the footage has moved, or a survey starts higher up."""
-        old, here = self.footage, self.path.parent.resolve()
-        root = root.resolve()
-        renames = [
-            (relative_name(old / name, root), name)
-            for name in self._files()
-            if old and old != root and (old / name).exists()
-            # A copy of the footage has the same names and sizes, and takes the labels with it.
-            if not (
-                (root / name).exists()
-                and (root / name).stat().st_size == (old / name).stat().st_size
-            )
+    def features(self) -> dict[str, bytes]:
+        """What models saw where people marked fish, kept so that lessons need no footage."""
+        return dict(self._select("SELECT * FROM features"))
+
+    def add_features(self, features: Mapping[str, bytes]) -> None:
+        with self._writing() as database:
+            database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", features.items())
+
+    def places(self) -> dict[str, list[Path]]:
+        """Where each file has been seen, the likeliest place first: the latest, and beside the
+        results before anywhere else, in case the two were moved together."""
+        folder, found = self.path.parent.resolve(), defaultdict[str, list[Path]](list)
+        for content, path, beside in self._select("SELECT * FROM places ORDER BY rowid DESC"):
+            found[self.identify(content)] += [Path(os.path.normpath(folder / beside)), Path(path)]
+        return dict(found)
+
+    def note_places(self, places: Mapping[str, Path]) -> None:
+        folder, known = self.path.parent.resolve(), self.places()
+        rows = [
+            (content, path_text(path), path_text(relative_name(path.resolve(), folder)))
+            for content, path in places.items()
+            if known.get(content, [])[:2] != [path.resolve(), path]
         ]
-        beside = relative_name(root, here)
-        with self._transaction() as database:
-            for table in ("revisions", "stretches"):
-                # In two steps, since a new name can be another file's old one.
-                database.executemany(
-                    f"UPDATE {table} SET file = char(1) || ? WHERE file = ?", renames
-                )
-                database.execute(
-                    f"UPDATE {table} SET file = substr(file, 2) WHERE unicode(file) = 1"
-                )
-            places = [("footage", str(root)), ("footage_from_results", beside)]
-            database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", places)
+        if rows:
+            with self._writing() as database:
+                database.executemany("INSERT OR REPLACE INTO places VALUES (?, ?, ?)", rows)
 
-    def _files(self) -> list[str]:
-        with self._transaction() as database:
-            query = "SELECT file FROM revisions UNION SELECT file FROM stretches"
-            return [name for (name,) in database.execute(query)]
+    def identify(self, content: str) -> str:
+        """A file's fingerprint, if `content` stood in for it in version 1."""
+        return self._identified.get(content, content)
 
-    def _labels(self, where: str, *values: object) -> dict[tuple[str, int, str], Label]:
-        # SQLite takes the other columns from the row that holds the maximum.
-        query = f"SELECT file, frame, region, label, max(revision) FROM revisions WHERE {where}"
-        with self._transaction() as database:
-            rows = database.execute(f"{query} GROUP BY file, frame, region", values).fetchall()
-        return {
-            (f, n, region): msgspec.json.decode(text, type=Label) for f, n, region, text, _ in rows
-        }
+    def content_of_v1(self, name: str) -> str:
+        """The `content` of the file that version 1 knew by this name."""
+        return self.identify(UNIDENTIFIED + name)
+
+    def note_identities(self, contents: Mapping[str, str]) -> None:
+        """Tie version 1's names to fingerprints, for good."""
+        with self._writing() as database:
+            database.executemany("INSERT OR IGNORE INTO identified VALUES (?, ?)", contents.items())
+        self.refresh()
+
+    def _open(self) -> None:
+        with connect(self.path) as database:
+            version = version_of(database)
+            refuse_newer(self.path, version, FORMAT_VERSION)
+            if version in (0, FORMAT_VERSION):
+                return
+            if self.writable:
+                bring_up_to_date(database)
+                return
+            with closing(sqlite3.connect(":memory:", autocommit=True)) as copy:
+                database.backup(copy)
+                bring_up_to_date(copy)
+                self._migrated = copy.serialize()
+
+    def _decode(self, text: str, content: str) -> Act:
+        try:
+            return msgspec.structs.replace(_DECODER.decode(text), content=content)
+        except msgspec.DecodeError as error:
+            raise InputError(self.path, f"it is damaged ({error})") from error
+
+    def _select(self, query: str, *values: object) -> list[Any]:
+        if self._migrated:
+            with closing(sqlite3.connect(":memory:")) as copy:
+                copy.deserialize(self._migrated)
+                return copy.execute(query, values).fetchall()
+        if not self.path.is_file():
+            return []
+        with connect(self.path) as database:
+            return database.execute(query, values).fetchall() if version_of(database) else []
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self.path, timeout=30)) as database, database:
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        if not self.writable:
+            raise InputError(self.path, "it was opened for reading only")
+        with self._lock, connect(self.path) as database:
+            if not version_of(database):
+                bring_up_to_date(database)
+            with transaction(database):
                 yield database
-        except sqlite3.Error as error:
-            raise InputError(self.path, error) from error

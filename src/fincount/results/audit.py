@@ -1,23 +1,19 @@
-"""What people's labels add to a survey: confirmed MaxN, and the audit."""
+"""The audit of a survey: its draw, and the estimates from the frames that were checked."""
 
 import hashlib
-from collections import Counter, defaultdict
-from functools import cached_property
+from collections import defaultdict
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from fincount.analysis import audit
-from fincount.core.arrays import Bools, Floats
+from fincount.core.arrays import Floats, Ints
 from fincount.core.errors import FincountError
-from fincount.labels.store import Label, ReviewStore
-from fincount.media.fingerprint import fingerprint
 from fincount.model.file import frame_key
-from fincount.results.results import Results
-from fincount.results.store import Track
+from fincount.results.corrected import RecordingView
+from fincount.results.view import SurveyView
 
-MAXN_QUEUE, AUDIT_QUEUE = "maxn", "audit"
 MAX_AUDIT = 10_000
 WHOLE_SURVEY = "all"
 
@@ -31,7 +27,7 @@ class Draw(msgspec.Struct, frozen=True):
     bar: float
 
 
-class Audit(msgspec.Struct, frozen=True):
+class Design(msgspec.Struct, frozen=True):
     """It keeps the predictions that it was drawn with, so it stays valid under a later model."""
 
     frames_hash: str
@@ -41,128 +37,92 @@ class Audit(msgspec.Struct, frozen=True):
     draws: list[Draw]
 
 
-class Checks:
-    def __init__(self, results: Results, tracks: list[Track]) -> None:
-        self.results, self.tracks = results, tracks
-        self.store = ReviewStore(results.folder, results.run.settings.region_text)
-        self._files = {
-            file: (t, i) for t, track in enumerate(tracks) for i, file in enumerate(track.files)
+class Audit:
+    """`design` is the latest, unless the survey has come to cover other frames since. `counts` are
+    the true ones up to the first frame that is still unchecked: none can be skipped."""
+
+    def __init__(self, view: SurveyView) -> None:
+        self._view, self._recordings, texts = view, view.recordings(), view.log.audits()
+        latest = msgspec.json.decode(texts[-1], type=Design) if texts else None
+        self.design = latest if latest and latest.frames_hash == self._hashes()[0] else None
+        self.outdated = latest is not self.design
+        files = {
+            file.name: (each, number)
+            for each in self._recordings
+            for number, file in enumerate(each.info.files)
         }
+        self.places = [
+            (recording, recording.between(file, draw.frame).start)
+            for draw in (self.design.draws if self.design else ())
+            for recording, file in [files[draw.file]]
+        ]
+        self.counts: list[int] = []
+        for recording, row in self.places:
+            content, frame = recording.key(row)
+            label = view.log.labels(content).latest(frame, blind=True)
+            if not (label and label.accepted):
+                break
+            self.counts.append(len(label.fish))
 
-    def locate(self, file: str, first: int, last: int) -> tuple[int, slice] | None:
-        """The track that holds a file, and its samples between two frames."""
-        if file not in self._files:
-            return None
-        track, number = self._files[file]
-        return track, self.tracks[track].between(number, first, last)
-
-    def confirmed(self) -> tuple[dict[str, int], list[dict[str, Any]]]:
-        """MaxN by recording and by taxon, over all the accepted frames of each recording whose
-        MaxN has been looked at."""
-        frames: dict[str, list[tuple[str, int, Label]]] = defaultdict(list)
-        for (file, frame), label in self.store.accepted().items():
-            if file in self._files and self._in_survey(file, frame):
-                frames[self.tracks[self._files[file][0]].recording].append((file, frame, label))
-        maxn, taxa = {}, []
-        for recording, labels in frames.items():
-            if any(MAXN_QUEUE in label.queues for *_, label in labels):
-                maxn[recording] = max(len(label.fish) for *_, label in labels)
-                best: dict[str, dict[str, Any]] = {}
-                for file, frame, label in labels:
-                    for taxon, n in Counter(
-                        mark.taxon for mark in label.fish if mark.taxon
-                    ).items():
-                        if n > best.get(taxon, {}).get("maxn_confirmed", 0):
-                            best[taxon] = {"maxn_confirmed": n, "file": file, "frame": frame}
-                taxa += [
-                    {"recording": recording, "taxon": name, **best[name]} for name in sorted(best)
-                ]
-        return maxn, taxa
-
-    def current_audit(self) -> Audit | None:
-        """The latest audit, unless the survey has come to cover other frames since."""
-        text = self.store.latest_audit()
-        design = msgspec.json.decode(text, type=Audit) if text else None
-        return design if design and design.frames_hash == self._hashes[0] else None
-
-    def start_audit(self, size: int) -> None:
+    def start(self, size: int) -> None:
         """A larger size extends the current audit, as long as the predictions are the same."""
         if not audit.MIN_FRAMES <= size <= MAX_AUDIT:
             raise FincountError(f"an audit checks from {audit.MIN_FRAMES} to {MAX_AUDIT:,} frames")
-        places = [(track, np.flatnonzero(_is_read(track))) for track in self.tracks]
-        expected = np.concatenate([_expected(track)[i] for track, i in places])
-        if not len(expected):
+        places = [(each, row) for each in self._recordings for row in _read(each).tolist()]
+        if not places:
             raise FincountError("no frame of this survey was read")
-        last = self.current_audit()
-        same = last is not None and last.predictions_hash == self._hashes[1]
-        seed = last.seed if last and same else int(np.random.default_rng().integers(2**62))
+        expected, hashes = np.concatenate(list(map(_expected, self._recordings))), self._hashes()
+        same = self.design and self.design.predictions_hash == hashes[1]
+        seed = (
+            self.design.seed
+            if self.design and same
+            else int(np.random.default_rng().integers(2**62))
+        )
         chosen, rates, bars = audit.draw(expected, size, np.random.default_rng(seed))
-        starts = np.cumsum([0, *(len(i) for _, i in places)])
-        draws = []
+        draws, drawn = [], []
         for n, rate, bar in zip(chosen, rates.tolist(), bars.tolist(), strict=True):
-            track, samples = places[at := np.searchsorted(starts, n, "right") - 1]
-            file, frame = track.key(samples[n - starts[at]])
-            draws.append(Draw(track.recording, file, frame, float(expected[n]), rate, bar))
-        totals = {track.recording: audit.Totals.of(_expected(track)[i]) for track, i in places}
-        self.store.add_audit(
-            msgspec.json.encode(Audit(*self._hashes, seed, totals, draws)).decode()
-        )
-
-    def audited(self, design: Audit) -> list[int]:
-        """The true counts, up to the first frame that is still unchecked: none can be skipped."""
-        labels, counts = self.store.accepted(), []
-        for draw in design.draws:
-            label = labels.get((draw.file, draw.frame))
-            if label is None or AUDIT_QUEUE not in label.queues:
-                break
-            counts.append(len(label.fish))
-        return counts
-
-    def estimates(
-        self, design: Audit, counts: list[int], sites: dict[str, str]
-    ) -> list[dict[str, Any]]:
-        """Rows of audit.csv: the survey, then each site, then each recording."""
-        groups: dict[str, set[str]] = defaultdict(set, {WHOLE_SURVEY: set(design.totals)})
-        for recording, site in sites.items():
-            groups[f"site: {site}"].add(recording)
-        if len(design.totals) > 1:
-            groups |= {f"./{name}" if name in groups else name: {name} for name in design.totals}
-        draws = design.draws[: len(counts)]
-        table = np.array(
-            [
-                (y, d.expected, min(1, d.rate * draws[-1].bar))
-                for y, d in zip(counts, draws, strict=True)
-            ]
-        )
-        rows = []
-        for group, members in groups.items():
-            own = table[[draw.recording in members for draw in draws]]
-            totals = sum((design.totals[name] for name in members), audit.Totals())
-            estimate = (
-                audit.estimate_mean(own[:, 0], own[:, 1], own[:, 2], totals) if len(own) else None
+            each, sample = places[n]
+            file, frame = (
+                each.info.files[each.modelled.file[sample]],
+                int(each.modelled.frame[sample]),
             )
+            draws.append(Draw(each.name, file.name, frame, float(expected[n]), rate, bar))
+            drawn.append((file.content, frame))
+        totals = {each.name: audit.Totals.of(_expected(each)) for each in self._recordings}
+        design = msgspec.json.encode(Design(*hashes, seed, totals, draws))
+        self._view.log.add_audit(design.decode(), drawn)
+
+    def estimates(self) -> list[dict[str, Any]]:
+        """Rows of audit.csv: the survey, then each site, then each recording."""
+        if not (self.design and self.counts):
+            return []
+        totals, draws = self.design.totals, self.design.draws[: len(self.counts)]
+        groups: dict[str, set[str]] = defaultdict(set, {WHOLE_SURVEY: set(totals)})
+        for each in self._recordings:
+            for title, site in each.info.deployment.columns.items():
+                if title.lower() == "site" and site:
+                    groups[f"site: {site}"].add(each.name)
+        if len(totals) > 1:
+            groups |= {f"./{name}" if name in groups else name: {name} for name in totals}
+        chances = [min(1, draw.rate * draws[-1].bar) for draw in draws]
+        table, rows = np.array([self.counts, [d.expected for d in draws], chances]), []
+        for group, members in groups.items():
+            own = table[:, [draw.recording in members for draw in draws]]
+            total = sum((totals[name] for name in members), audit.Totals())
+            estimate = audit.estimate_mean(own[0], own[1], own[2], total) if own.size else None
             figures = dict(zip(("mean_count", "low", "high"), estimate or (None,) * 3, strict=True))
-            rows.append({"group": group, "frames_checked": len(own), **figures})
+            rows.append({"group": group, "frames_checked": own.shape[1], **figures})
         return rows
 
-    def model_check(self, design: Audit, counts: list[int]) -> dict[str, float] | None:
+    def model_check(self) -> dict[str, float] | None:
         """The current model's error on the audit frames that it did not learn from."""
-        hashes = {model.sha256 for model in self.results.run.models.values()}
-        learned_by = {
-            each: set((self.store.fact(f"learned:{each}") or "").split()) for each in hashes
-        }
-        rows = []
-        for truth, draw in zip(counts, design.draws, strict=False):
-            learned = learned_by[self.results.model_of(draw.recording).sha256]
-            place = self.locate(draw.file, draw.frame, draw.frame)
-            path = self.results.footage / draw.file
-            if place and path.is_file() and frame_key(fingerprint(path), draw.frame) not in learned:
-                (sample,) = self.tracks[place[0]].samples[place[1]]
-                covered = sample["count_low"] <= truth <= sample["count_high"]
-                weight = 1 / min(1, draw.rate * design.draws[len(counts) - 1].bar)
-                rows.append(
-                    (abs(sample["count"] - truth), sample["expected"] - truth, covered, weight)
-                )
+        draws, rows = self.design.draws if self.design else [], []
+        for truth, draw, (each, row) in zip(self.counts, draws, self.places, strict=False):
+            if frame_key(*each.key(row)) not in self._view.learned(each):
+                said, n = each.modelled, each.frames.sample[row]
+                covered = said.count_low[n] <= truth <= said.count_high[n]
+                weight = 1 / min(1, draw.rate * draws[len(self.counts) - 1].bar)
+                rows.append((abs(said.count[n] - truth), said.expected[n] - truth, covered, weight))
         table = np.array(rows, float).reshape(-1, 4)
         if len(table) < audit.MIN_FRAMES or np.isnan(table).any():
             return None
@@ -172,27 +132,20 @@ class Checks:
             **dict(zip(("mae", "bias", "coverage"), figures, strict=True)),
         }
 
-    def _in_survey(self, file: str, frame: int) -> bool:
-        """Inside the soak window, even if another frame rate now samples other frames."""
-        track, number = self._files[file]
-        here = self.tracks[track].between(number, frame, frame)
-        return bool(here.stop > 0 and here.start < len(self.tracks[track].samples))
-
-    @cached_property
     def _hashes(self) -> tuple[str, str]:
-        frames, predictions = hashlib.sha256(self.store.region.encode()), hashlib.sha256()
-        for track in self.tracks:
-            read = _is_read(track)
-            frames.update(repr(track.files).encode() + track.samples["frame"][read].tobytes())
-            predictions.update(_expected(track)[read].tobytes())
+        frames, predictions = hashlib.sha256(self._view.log.region.encode()), hashlib.sha256()
+        for each in self._recordings:
+            frames.update(repr([file.name for file in each.info.files]).encode())
+            frames.update(each.modelled.frame[_read(each)].astype("<u4").tobytes())
+            predictions.update(_expected(each).tobytes())
         return frames.hexdigest(), predictions.hexdigest()
 
 
-def _is_read(track: Track) -> Bools:
-    return np.asarray(np.isfinite(track.samples["p_fish"]))
+def _read(recording: RecordingView) -> Ints:
+    return np.flatnonzero(recording.modelled.read)
 
 
-def _expected(track: Track) -> Floats:
+def _expected(recording: RecordingView) -> Floats:
     """A model that only detects still says where to look."""
-    expected = track.samples["expected"]
-    return np.where(np.isnan(expected), track.samples["p_fish"], expected).astype(float)
+    frames = recording.modelled[_read(recording)]
+    return np.where(np.isnan(frames.expected), frames.p_fish, frames.expected).astype(float)

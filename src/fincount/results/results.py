@@ -1,78 +1,55 @@
-"""A results folder, as it is read."""
+"""A survey's results, as DataFrames."""
 
-import csv
-import os
-from dataclasses import dataclass, replace
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
+import numpy as np
 
-from fincount.core.cells import unescape_cell
-from fincount.core.errors import InputError
-from fincount.core.geometry import Sizing, View
-from fincount.core.system import relative_name, replacing
-from fincount.core.versioned import decode_versioned
-from fincount.media.files import Kind
-from fincount.model.card import Card
-from fincount.results.settings import Settings
+from fincount.core.errors import FincountError
+from fincount.results.csv_files import texts_of
+from fincount.results.run_info import RunInfo
+from fincount.results.tables import (
+    DECIMALS,
+    TABLES,
+    TEXTS,
+    USUAL_DECIMALS,
+    WHOLE_NUMBERS,
+    own_columns,
+)
+from fincount.results.view import SurveyView
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
-RUN, CACHE, REPORT, LOCK = "run.json", "cache.sqlite", "report.html", ".lock"
-_WHOLE_NUMBERS = "frame count count_low count_high frames maxn maxn_raw maxn_confirmed maxn_frame"
-_TEXTS = ("recording", "file", "message", "timestamp", "maxn_file")
-
-
-@dataclass(frozen=True)
-class ModelUsed:
-    name: str
-    sha256: str
-    card: Card
-
-
-@dataclass(frozen=True)
-class Run:
-    """`run.json`. File names in the tables are relative to `footage`. `models` is by kind of
-    footage, and `kinds` by recording."""
-
-    format_version: int
-    program_version: str
-    models: dict[Kind, ModelUsed]
-    settings: Settings
-    device: str
-    workers: int
-    inputs: list[str]
-    deployments: str | None
-    footage: str
-    footage_from_results: str
-    kinds: dict[str, Kind]
-
-    def as_json(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self))
-
-
-def is_results_folder(folder: Path) -> bool:
-    # Path.is_file would raise in a folder that may not be entered.
-    cache, run, details = (os.path.isfile(folder / n) for n in (CACHE, RUN, "details.sqlite"))  # noqa: PTH113
-    return cache or (run and details)
-
 
 class Results:
-    """A survey's results. Each table is read, as a pandas DataFrame, when it is first used."""
+    """A survey's results, with people's corrections. Opening them changes nothing on disk.
+
+    Each table has the columns of its CSV file. It is made from the store when it is first used, so
+    editing those files has no effect on it.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.report = folder, folder / REPORT
-        if not (folder / RUN).is_file():
-            raise InputError(folder, "it is not the results folder of a finished survey")
-        text = (folder / RUN).read_bytes()
-        try:
-            self.run = decode_versioned(folder, text, Run, FORMAT_VERSION)
-        except msgspec.DecodeError as error:
-            raise InputError(folder / RUN, f"it is damaged ({error})") from error
+        self.folder, self.report = folder, folder / "report.html"
+        self._view = SurveyView(folder)
+
+    @property
+    def view(self) -> SurveyView:
+        """The corrected view of the survey that is in the folder now."""
+        if self._view.is_outdated():
+            self._view = SurveyView(self.folder)
+        return self._view
+
+    @property
+    def run(self) -> RunInfo:
+        return self._view.run
+
+    @property
+    def footage(self) -> Path:
+        """Where the footage is now: beside the results if they were moved together."""
+        return self._view.footage
 
     @cached_property
     def frames(self) -> pd.DataFrame:
@@ -94,47 +71,41 @@ class Results:
     def points(self) -> pd.DataFrame:
         return self.table("points")
 
+    @cached_property
+    def tracks(self) -> pd.DataFrame:
+        return self.table("tracks")
+
+    @cached_property
+    def taxa(self) -> pd.DataFrame:
+        return self.table("taxa")
+
     def table(self, name: str) -> pd.DataFrame:
+        """A table as it is now."""
         import pandas as pd
 
-        path = self.folder / f"{name}.csv"
-        try:
-            table = pd.read_csv(
-                path,
-                dtype=dict.fromkeys(_TEXTS, "str"),
-                keep_default_na=False,
-                na_values=[""],
-            )
-        except (OSError, ValueError) as error:
-            raise InputError(path, error) from error
-        for column in table.select_dtypes("str"):
-            quoted = [text for text in table[column].dropna().unique() if text.startswith("'")]
-            table[column] = table[column].replace({text: unescape_cell(text) for text in quoted})
-        return table.astype({name: "Int64" for name in _WHOLE_NUMBERS.split() if name in table})
+        if name not in TABLES:
+            raise FincountError(f"the tables are {', '.join(TABLES)}, and not {name!r}")
+        recordings = self.view.recordings()
+        blocks = list(filter(None, map(TABLES[name].block, recordings)))
+        own, table = own_columns(recordings) * TABLES[name].carries_deployment, {}
+        for column in TABLES[name].columns(recordings):
+            parts = [b.get(column, np.full(len(b["recording"]), np.nan)) for b in blocks]
+            values = np.concatenate(parts) if parts else np.empty(0)
+            if column in TEXTS or column in own:
+                table[column] = pd.Series(values, dtype="str").replace("", None)
+                with suppress(ValueError):
+                    table[column] = pd.to_numeric(table[column]) if column in own else table[column]
+                continue
+            numbers = values.astype(float)
+            if column in WHOLE_NUMBERS:
+                empty = np.isnan(numbers)
+                table[column] = pd.arrays.IntegerArray(
+                    np.where(empty, 0, numbers).astype(int), empty
+                )
+            else:
+                table[column] = numbers.round(DECIMALS.get(column, USUAL_DECIMALS))
+        return pd.DataFrame(table, copy=False)
 
     def records(self, name: str) -> list[dict[str, str]]:
         """A small table as text, without the time that importing pandas takes."""
-        with (self.folder / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
-            rows = [list(map(unescape_cell, row)) for row in csv.reader(file)]
-        return [dict(zip(rows[0], row, strict=False)) for row in rows[1:]]
-
-    @property
-    def footage(self) -> Path:
-        """Where the footage is now: beside the results if they were moved together."""
-        beside, original = self.run.footage_from_results, Path(self.run.footage)
-        first = next(iter(self.run.kinds))
-        if (self.folder / beside / first).exists() or not original.exists():
-            return (self.folder / beside).resolve()
-        return original
-
-    def relocate(self, footage: Path) -> None:
-        beside = relative_name(footage, self.folder.resolve())
-        self.run = replace(self.run, footage=str(footage), footage_from_results=beside)
-        with replacing(self.folder / RUN) as draft:
-            draft.write_bytes(self.run.as_json())
-
-    def model_of(self, recording: str) -> ModelUsed:
-        return self.run.models[self.run.kinds[recording]]
-
-    def view_of(self, recording: str, sizing: Sizing) -> View:
-        return self.run.settings.view(self.run.kinds[recording], sizing)
+        return texts_of(name, self.view.recordings())

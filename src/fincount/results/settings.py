@@ -2,24 +2,28 @@
 
 from dataclasses import dataclass
 
+from fincount.core.durations import DEFAULT_FPS
 from fincount.core.errors import FincountError
 from fincount.core.geometry import Sizing, View
 from fincount.labels.regions import region_text
 from fincount.media.files import Kind
+from fincount.media.kinds import KINDS
 
 MAX_FPS = 120
 
 
 @dataclass(frozen=True)
 class Settings:
-    fps: float
-    sequence: bool
-    bin_s: float
-    start_s: float
-    end_s: float | None
-    region_xywh: tuple[int, int, int, int] | None
-    range_m: tuple[float, float] | None
-    width_m: float | None
+    """Each field is named after its option, and a results folder keeps it for its next survey."""
+
+    fps: float = DEFAULT_FPS
+    sequence: bool = False
+    bin_s: float = 60.0
+    start_s: float = 0.0
+    end_s: float | None = None
+    region_xywh: tuple[int, int, int, int] | None = None
+    range_m: tuple[float, float] | None = None
+    width_m: float | None = None
 
     def __post_init__(self) -> None:
         region, range_m = self.region_xywh, self.range_m
@@ -45,12 +49,13 @@ class Settings:
         return region_text(View(Sizing(), self.region_xywh, self.range_m, self.width_m))
 
     def check_against(self, kinds: set[Kind]) -> None:
-        if (self.range_m or self.width_m) and "sonar" not in kinds:
+        in_metres = [KINDS[kind].in_metres for kind in kinds]
+        if (self.range_m or self.width_m) and not any(in_metres):
             raise FincountError("--range and --width are for raw sonar; for pictures use --region")
-        if self.region_xywh and kinds == {"sonar"}:
+        if self.region_xywh and all(in_metres):
             raise FincountError("--region is for pictures; for raw sonar use --range and --width")
 
     def view(self, kind: Kind, sizing: Sizing) -> View:
-        if kind == "sonar":
+        if KINDS[kind].in_metres:
             return View(sizing, range_m=self.range_m, width_m=self.width_m)
         return View(sizing, self.region_xywh)

@@ -1,125 +1,142 @@
-"""`details.sqlite`: samples, points, heatmaps and figures, in a form that is quick to look up."""
+"""`results.sqlite`: a survey's raw output, from which everything else in its folder is made.
 
-import json
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
-from fincount.core.arrays import Floats, Ints
-from fincount.core.errors import InputError
-from fincount.core.system import replacing
-from fincount.results.report.page import Exhibit
-from fincount.surveying.jobs import Figures, unpack_points
-from fincount.surveying.recording import Counted
-
-FILE_NAME = "details.sqlite"
-_SCHEMA = """
-PRAGMA user_version = 1;
-PRAGMA journal_mode = OFF;
-CREATE TABLE frames (file TEXT, frame INTEGER, points BLOB, png BLOB, PRIMARY KEY (file, frame));
-CREATE TABLE tracks (recording TEXT PRIMARY KEY, files TEXT, samples BLOB);
-CREATE TABLE exhibits (recording TEXT PRIMARY KEY, chart TEXT, strip TEXT, jpeg BLOB, caption TEXT);
+A survey writes a new one whole. After that only the footage's whereabouts can change in it.
 """
-_SAMPLE = np.dtype(
-    [
-        ("file", "<u4"),
-        ("frame", "<u4"),
-        ("time_s", "<f8"),
-        *((name, "<f4") for name in Figures._fields),
-    ]
-)
+
+import hashlib
+import sqlite3
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from fincount.core.database import connect, transaction, version_of
+from fincount.core.errors import InputError
+from fincount.core.observations import Observations
+from fincount.core.versioned import refuse_newer
+from fincount.labels.store import StaleWrite
+from fincount.results.records import Frames, RecordingInfo
+from fincount.results.run_info import FORMAT_VERSION, RunInfo
+
+FILE_NAME = "results.sqlite"
+_SCHEMA = f"""
+PRAGMA page_size = 16384;
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE facts (name TEXT PRIMARY KEY, value BLOB);
+CREATE TABLE recordings (number INTEGER PRIMARY KEY, info TEXT);
+CREATE TABLE outputs (id TEXT, part TEXT, piece INTEGER, data BLOB, UNIQUE (id, part, piece));
+CREATE TABLE windows (key BLOB PRIMARY KEY, id TEXT, first INTEGER, stop INTEGER) WITHOUT ROWID;
+"""
+_PIECE_BYTES = 1 << 26  # SQLite takes no value over a gigabyte.
 
 
-@dataclass(frozen=True)
-class Track:
-    """A recording's rows of frames.csv. `file` indexes `files`, and what is empty there is NaN."""
+class WindowPlace(NamedTuple):
+    """The rows of a recording's raw output that one window gave."""
 
-    recording: str
-    files: list[str]
-    samples: NDArray[np.void]
-
-    @property
-    def timed(self) -> bool:
-        return bool(len(self.samples) and np.isfinite(self.samples["time_s"][0]))
-
-    def key(self, sample: int) -> tuple[str, int]:
-        return self.files[self.samples["file"][sample]], int(self.samples["frame"][sample])
-
-    def between(self, file: int, first: int, last: int) -> slice:
-        """The samples of one file from frame `first` to `last`."""
-        low, high = np.searchsorted(self._order, np.add(file << 32, [first, last + 1]))
-        return slice(int(low), int(high))
-
-    @cached_property
-    def _order(self) -> Ints:
-        # Searching a field of `samples` would copy all of it each time.
-        return np.asarray((self.samples["file"].astype(np.int64) << 32) + self.samples["frame"])
+    id: str
+    first: int
+    stop: int
 
 
-class Details:
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / FILE_NAME
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with connect(path) as database:
+            refuse_newer(path, version_of(database), FORMAT_VERSION)
+        self.id = self.current_id()
+        self.run = RunInfo.from_json(path, self.fact("run") or b"")
 
-    def tracks(self) -> list[Track]:
-        rows = self._query("SELECT * FROM tracks ORDER BY rowid")
-        return [
-            Track(name, json.loads(files), np.frombuffer(data, _SAMPLE))
-            for name, files, data in rows
-        ]
+    def current_id(self) -> str:
+        """It changes when another survey takes this one's place."""
+        return (self.fact("id") or b"").decode()
 
-    def exhibits(self) -> dict[str, Exhibit]:
-        return {name: Exhibit(*rest) for name, *rest in self._query("SELECT * FROM exhibits")}
+    def recordings(self) -> list[RecordingInfo]:
+        decoder = msgspec.json.Decoder(RecordingInfo)
+        rows = self._select("SELECT info FROM recordings ORDER BY number")
+        return [decoder.decode(text) for (text,) in rows]
 
-    def frame(self, file: str, frame: int) -> tuple[Floats, bytes]:
-        """The model's points as rows (x, y, score), and its packed heatmap."""
-        rows = self._query(
-            "SELECT points, png FROM frames WHERE file = ? AND frame = ?", file, frame
+    def frames(self, id: str) -> Frames:
+        """The model's own counts, before any lesson or correction."""
+        return Frames.unpack(self._output(id, "frames"))
+
+    def observations(self, id: str) -> Observations:
+        return Observations.unpack(self._output(id, "observations"))
+
+    def windows(self) -> dict[bytes, WindowPlace]:
+        return {key: WindowPlace(*place) for key, *place in self._select("SELECT * FROM windows")}
+
+    def fact(self, name: str) -> bytes | None:
+        rows = self._select("SELECT value FROM facts WHERE name = ?", name)
+        return bytes(rows[0][0]) if rows else None
+
+    def update(self, run: RunInfo, recordings: Mapping[int, RecordingInfo]) -> None:
+        rows = [(msgspec.json.encode(info), number + 1) for number, info in recordings.items()]
+        with connect(self.path) as database, transaction(database):
+            if self.id != self.current_id():
+                raise StaleWrite("the survey was run again; open it afresh")
+            database.execute("UPDATE facts SET value = ? WHERE name = 'run'", [run.as_json()])
+            database.executemany("UPDATE recordings SET info = ? WHERE number = ?", rows)
+        self.run = run
+
+    def _output(self, id: str, part: str) -> bytes:
+        query = "SELECT data FROM outputs WHERE id = ? AND part = ? ORDER BY piece"
+        if not (pieces := self._select(query, id, part)):
+            raise StaleWrite("the survey was run again; open it afresh")
+        return b"".join(piece for (piece,) in pieces)
+
+    def _select(self, query: str, *values: object) -> list[Any]:
+        if not self.path.is_file():
+            raise InputError(self.path, "it is missing; run the survey again")
+        with connect(self.path) as database:
+            return database.execute(query, values).fetchall()
+
+
+class StoreWriter:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def add_fact(self, name: str, value: bytes) -> None:
+        self._database.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, value))
+
+    def add(
+        self,
+        info: RecordingInfo,
+        frames: Frames,
+        observations: Observations,
+        windows: Mapping[bytes, tuple[int, int]] | None = None,
+    ) -> None:
+        """Add the next recording. `windows` has the rows of each cached window, by its key."""
+        parts = {"frames": frames.pack(), "observations": observations.pack()}
+        digest = hashlib.sha256(parts["frames"])
+        digest.update(parts["observations"])
+        id = digest.hexdigest()[:24]
+        info = replace(info, id=id, has_features=bool(observations.candidates.features.size))
+        self._database.execute(
+            "INSERT INTO recordings (info) VALUES (?)", [msgspec.json.encode(info)]
         )
-        points, png = rows[0] if rows else (b"", b"")
-        return unpack_points(points), png
-
-    def points(self, file: str) -> dict[int, Floats]:
-        rows = self._query("SELECT frame, points FROM frames WHERE file = ?", file)
-        return {frame: unpack_points(points) for frame, points in rows}
-
-    def _query(self, query: str, *values: object) -> list[Any]:
-        if not self._path.is_file():
-            raise InputError(self._path, "it is missing; run the survey again")
-        try:
-            with closing(sqlite3.connect(self._path)) as database:
-                return database.execute(query, values).fetchall()
-        except sqlite3.Error as error:
-            raise InputError(self._path, error) from error
+        pieces = (
+            (id, part, start, memoryview(data)[start : start + _PIECE_BYTES])
+            for part, data in parts.items()
+            for start in range(0, len(data), _PIECE_BYTES)
+        )
+        self._database.executemany("INSERT OR IGNORE INTO outputs VALUES (?, ?, ?, ?)", pieces)
+        rows = ((key, id, *span) for key, span in (windows or {}).items())
+        self._database.executemany("INSERT OR IGNORE INTO windows VALUES (?, ?, ?, ?)", rows)
 
 
 @contextmanager
-def writing_details(folder: Path) -> Iterator[sqlite3.Connection]:
-    with replacing(folder / FILE_NAME) as draft:
-        draft.unlink(missing_ok=True)
-        with closing(sqlite3.connect(draft)) as database, database:
-            database.executescript(_SCHEMA)
-            yield database
-
-
-def add_details(database: sqlite3.Connection, counted: Counted, exhibit: Exhibit | None) -> None:
-    name, rows = counted.recording.name, counted.rows
-    files = [file for part in counted.recording.parts for file in part.names]
-    place, blank = {file: i for i, file in enumerate(files)}, (None,) * len(Figures._fields)
-    samples = np.array(
-        [(place[row.file], row.frame, row.time_s, *(row.sample.figures or blank)) for row in rows],
-        _SAMPLE,
-    )
-    database.execute(
-        "INSERT INTO tracks VALUES (?, ?, ?)", (name, json.dumps(files), samples.tobytes())
-    )
-    seen = ((r.file, r.frame, r.sample.packed_points, r.sample.heat) for r in rows if r.sample.heat)
-    database.executemany("INSERT INTO frames VALUES (?, ?, ?, ?)", seen)
-    if exhibit:
-        database.execute("INSERT INTO exhibits VALUES (?, ?, ?, ?, ?)", (name, *exhibit))
+def writing_store(path: Path, run: RunInfo) -> Iterator[StoreWriter]:
+    """Write a store at `path`, which should be a draft: any file there is replaced."""
+    for leftover in (path, path.with_name(f"{path.name}-journal")):
+        leftover.unlink(missing_ok=True)
+    with connect(path) as database:
+        database.executescript(_SCHEMA)
+        with transaction(database):
+            writer = StoreWriter(database)
+            writer.add_fact("id", uuid.uuid4().hex.encode())
+            writer.add_fact("run", run.as_json())
+            yield writer

@@ -1,157 +1,153 @@
-"""A recording's MaxN, events, bins and figures, from its samples."""
+"""A recording's MaxN, events and bins, from its corrected frames."""
 
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fincount.analysis.calibration import SeriesRules
 from fincount.analysis.series import find_events, maxn_sample, supported_counts
-from fincount.core.arrays import Floats
-from fincount.core.clocks import iso_texts, timestamps
-from fincount.core.errors import FincountError
-from fincount.results.report.charts import Series, count_chart, range_strip
-from fincount.results.report.page import Exhibit
-from fincount.surveying.jobs import Figures
-from fincount.surveying.recording import Counted, Row
+from fincount.core.arrays import Bools, Floats, Ints
+from fincount.results.records import Frames, RecordingInfo
 
-Record = dict[str, Any]
-_GAP_S = 1.0
-_MANY_RECORDINGS = 150
+type Record = dict[str, Any]
+"""A row of a table, by column name. What is left out, or None, is empty."""
 
 
-@dataclass(frozen=True)
-class Summary:
-    """Records by column name. `best` is the row to show: MaxN, or else the likeliest fish."""
+class Series:
+    """The frames in time. A gap in the footage gets a blank sample, so nothing runs across it."""
 
-    recording: Record
-    events: list[Record]
-    bins: list[Record]
-    series: Series | None = None
-    best: Row | None = None
+    def __init__(
+        self, frames: Frames, info: RecordingInfo, threshold: float, rules: SeriesRules
+    ) -> None:
+        self._frames, self._info, self._rules = frames, info, rules
+        self.timed = info.duration_s is not None
+        times = frames.time_s if self.timed else np.arange(len(frames), dtype=float)
+        ends = np.maximum.accumulate(times + frames.span_s)
+        gaps = (
+            1 + np.flatnonzero(times[1:] > ends[:-1] + rules.gap_s) if self.timed else np.intp([])
+        )
 
+        def spaced(column: Any, blank: Any) -> Any:
+            return np.insert(column, gaps, blank) if len(gaps) else column
 
-def summarise(counted: Counted, threshold: float, bin_s: float) -> Summary:
-    read = [row for row in counted.rows if row.sample.figures]
-    record: Record = {
-        "status": "failed" if not read else "partial" if counted.damage else "ok",
-        "message": "; ".join(counted.damage + counted.notes),
-        "duration_s": counted.duration_s,
-    }
-    if not read:
-        return Summary(record, [], [])
-    track = _Samples(counted)
-    above = track.p_fish >= threshold
-    best = track.maxn_row(slice(None))
-    record |= {
-        "frames": len(read),
-        "fish_fraction": above.sum() / len(read),
-        **track.counts(slice(None)),
-        "maxn_raw": best and int(np.nanmax(track.count)),
-        "maxn_file": best and best.file,
-        "maxn_frame": best and best.frame,
-    }
-    events, bins = [], []
-    if counted.duration_s is not None:
-        ends = track.times + track.spans
-        for first, last in find_events(above, track.times):
-            span = {"start_s": track.times[first], "end_s": track.times[last]}
-            events.append(span | track.counts(slice(first, last + 1)))
-        record["analysed_s"] = track.analysed(np.array([0, np.nanmax(ends)]))[0]
-        record["first_fish_s"] = events[0]["start_s"] if events else None
-        bins = _bins(counted, track, bin_s)
-    series = Series(
-        track.times,
-        track.p_fish if best is None else track.count,
-        track.low,
-        track.high,
-        [(event["start_s"], event["end_s"]) for event in events],
-        track.extent_s,
-        timed=counted.duration_s is not None,
-        counts=best is not None,
-    )
-    shown = best if best and record["maxn"] else track.rows[int(np.nanargmax(track.p_fish))]
-    return Summary(record, events, bins, series, shown)
+        self.rows: Ints = spaced(np.arange(len(frames)), -1)
+        self.times: Floats = spaced(times, ends[gaps - 1])
+        self._spans: Floats = spaced(frames.span_s, 0)
+        self._p_fish: Floats = spaced(frames.p_fish, np.nan)
+        self._count: Floats = spaced(frames.count, np.nan)
+        self._expected: Floats = spaced(frames.expected, np.nan)
+        self._checked: Bools = spaced(frames.checked, False)
+        self._stretch: Ints = spaced(frames.stretch, -1)
+        self._read = np.isfinite(self._p_fish)
+        self._above = self._p_fish >= threshold
+        if np.isnan(self._count[self._read]).any():
+            # The model only detects, and a few frames that a person counted are no summary.
+            self._count = np.full(len(self.rows), np.nan)
+        window = info.deployment
+        self.extent = (
+            (0.0, float(len(frames)))
+            if info.duration_s is None
+            else (window.start_s, min(info.duration_s, window.end_s or np.inf))
+        )
 
+    @cached_property
+    def _steady(self) -> Floats:
+        """The counts that can set MaxN. What a person said is never smoothed away."""
+        if not self.timed or not len(self.rows):
+            return self._count
+        steady = np.where(self._checked, self._count, supported_counts(self._count))
+        return np.where((self._stretch == 1) & (self._count > 0), np.fmax(steady, 1), steady)
 
-def make_exhibit(counted: Counted, summary: Summary, recordings: int) -> Exhibit | None:
-    series, best = summary.series, summary.best
-    if series is None or best is None:
-        return None
-    strip = ""
-    if counted.recording.kind == "sonar":
-        found = [(row.time_s, np.hypot(*row.sample.points.T[:2])) for row in counted.rows]
-        times = np.concatenate([np.full(len(ranges), time_s) for time_s, ranges in found])
-        ranges = np.concatenate([ranges for _, ranges in found])
-        strip = range_strip(times, ranges, series.extent, series.places[np.isfinite(series.values)])
-    try:
-        jpeg = best.draw(400 if recordings > _MANY_RECORDINGS else 720)
-    except FincountError:
-        jpeg = b""  # The counts stand without their picture.
-    frame = "" if counted.recording.kind == "still" else f", frame {best.frame}"
-    return Exhibit(count_chart(series), strip, jpeg, best.file.rpartition("/")[2] + frame)
-
-
-class _Samples:
-    """The rows as arrays. A gap in the footage gets a blank sample, so nothing runs across it."""
-
-    def __init__(self, counted: Counted) -> None:
-        self.rows: list[Row | None] = []
-        places = []
-        end = None
-        for number, row in enumerate(counted.rows):
-            time = number if row.time_s is None else row.time_s
-            if row.time_s is not None and end is not None and time > end + _GAP_S:
-                self.rows.append(None)
-                places.append((end, 0.0))
-            self.rows.append(row)
-            places.append((time, row.span_s))
-            end = time + row.span_s
-        self.times, self.spans = np.array(places).T
-        blank = (None,) * len(Figures._fields)
-        figures = np.array([(row and row.sample.figures) or blank for row in self.rows], float)
-        self.p_fish, self.count, self.expected, self.low, self.high, _ = figures.T
-        window = counted.deployment
-        if counted.duration_s is None:
-            self.smooth, self.extent_s = self.count, (0.0, float(len(self.rows)))
-        else:
-            self.smooth = supported_counts(self.count)
-            self.extent_s = window.start_s, min(counted.duration_s, window.end_s or np.inf)
-
-    def maxn_row(self, span: slice) -> Row | None:
-        if np.isnan(self.smooth[span]).all():
+    @cached_property
+    def best_row(self) -> int | None:
+        """The frame to show: that of MaxN, or else the likeliest to have a fish."""
+        if not self._read.any():
             return None
-        return self.rows[span][
-            maxn_sample(self.smooth[span], self.count[span], self.expected[span])
+        sample = self._maxn_sample(slice(None))
+        if sample is None or not self._steady[sample]:
+            sample = int(np.nanargmax(self._p_fish))
+        return int(self.rows[sample])
+
+    def summary(self) -> Record:
+        info, frames = self._info, int(self._read.sum())
+        record: Record = {
+            "status": "failed" if not frames else "partial" if info.damage else "ok",
+            "message": "; ".join(info.damage + info.notes),
+            "duration_s": info.duration_s,
+        }
+        if not frames:
+            return record
+        record |= {"frames": frames, "fish_fraction": int(self._above.sum()) / frames}
+        if (sample := self._maxn_sample(slice(None))) is not None:
+            row = self.rows[sample]
+            record |= self._counts(slice(None), sample) | {
+                "maxn_raw": int(np.nanmax(self._count)),
+                "maxn_file": info.files[self._frames.file[row]].name,
+                "maxn_frame": int(self._frames.frame[row]),
+            }
+        if self.timed:
+            events = self.event_samples
+            record["analysed_s"] = float(self.analysed(np.array(self.extent))[0])
+            record["first_fish_s"] = float(self.times[events[0, 0]]) if len(events) else None
+        return record
+
+    @cached_property
+    def event_samples(self) -> Ints:
+        """Rows (first, last) of the events."""
+        if not self.timed or not self._read.any():
+            return np.empty((0, 2), int)
+        # Whatever gives a MaxN above 0 is an event, so that the two never disagree.
+        steady = np.pad(self._steady > 0, 1)
+        counted = (self._count > 0) & (steady[:-2] | steady[1:-1] | steady[2:])
+        seen = (self._checked | (self._stretch == 1)) & self._above
+        return find_events(self._above, self.times, self._rules, counted | seen, self._stretch == 0)
+
+    def events(self) -> list[Record]:
+        return [
+            {"start_s": float(self.times[first]), "end_s": float(self.times[last])}
+            | self._counts(slice(first, last + 1))
+            for first, last in self.event_samples.tolist()
         ]
 
-    def counts(self, span: slice) -> Record:
-        if np.isnan(self.count[span]).all():
-            return {}
-        row = self.maxn_row(span)
-        return {
-            "maxn": row and int(np.nanmax(self.smooth[span])),
-            "maxn_time_s": row and row.time_s,
-            "mean_count": np.nanmean(self.expected[span]),
-        }
+    def bins(self, bin_s: float) -> list[Record]:
+        if not self.timed or not self._read.any():
+            return []
+        first, last = self.extent
+        edges = first + bin_s * np.arange(max(1, np.ceil((last - first) / bin_s - 1e-6)) + 1)
+        cuts = np.searchsorted(self.times, edges - 1e-6)
+        return [
+            {"start_s": start_s, "analysed_s": analysed_s} | self._counts(slice(low, high))
+            for start_s, analysed_s, low, high in zip(
+                edges.tolist(), self.analysed(edges).tolist(), cuts, cuts[1:], strict=False
+            )
+        ]
 
     def analysed(self, edges_s: Floats) -> Floats:
         """The seconds of footage that were read between each pair of edges."""
-        spans = np.where(np.isnan(self.p_fish), 0, self.spans)
-        so_far = np.cumsum(spans)
-        knots = np.column_stack([self.times, self.times + self.spans]).ravel()
-        totals = np.column_stack([so_far - spans, so_far]).ravel()
-        edges_s = edges_s.clip(*self.extent_s)
+        sampled = self._spans > 0
+        if not sampled.any():
+            return np.zeros(len(edges_s) - 1)
+        times, spans = self.times[sampled], self._spans[sampled]
+        read = np.where(self._read[sampled], spans, 0)
+        so_far = np.cumsum(read)
+        knots = np.column_stack([times, times + spans]).ravel()
+        totals = np.column_stack([so_far - read, so_far]).ravel()
+        edges_s = edges_s.clip(*self.extent)
         return np.asarray(np.diff(np.interp(edges_s, np.maximum.accumulate(knots), totals)))
 
+    def _maxn_sample(self, span: slice) -> int | None:
+        steady = self._steady[span]
+        if np.isnan(steady).all():
+            return None
+        return int(span.start or 0) + maxn_sample(steady, self._count[span], self._expected[span])
 
-def _bins(counted: Counted, track: _Samples, bin_s: float) -> list[Record]:
-    first, last = track.extent_s
-    edges = first + bin_s * np.arange(max(1, np.ceil((last - first) / bin_s - 1e-6)) + 1)
-    cuts = np.searchsorted(track.times, edges - 1e-6)
-    bins, clock = [], counted.deployment.clock(counted.started_at)
-    for start_s, analysed_s, low, high in zip(
-        edges, track.analysed(edges), cuts, cuts[1:], strict=False
-    ):
-        place = {"start_s": start_s, "timestamp": iso_texts(timestamps(clock, np.r_[start_s]))[0]}
-        bins.append(place | {"analysed_s": analysed_s} | track.counts(slice(low, high)))
-    return bins
+    def _counts(self, span: slice, sample: int | None = None) -> Record:
+        if np.isnan(self._count[span]).all():
+            return {}
+        record: Record = {"mean_count": float(np.nanmean(self._expected[span], dtype=float))}
+        sample = self._maxn_sample(span) if sample is None else sample
+        if sample is not None:
+            record["maxn"] = int(np.nanmax(self._steady[span]))
+            record["maxn_time_s"] = float(self.times[sample]) if self.timed else None
+        return record

@@ -1,125 +1,162 @@
-"""Write the results tables, a recording at a time."""
+"""The results tables: their columns, and each recording's rows from the corrected view."""
 
-import csv
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fincount.core.cells import csv_encoding, escape_cell
+from fincount.core.arrays import Floats, Texts
 from fincount.core.clocks import iso_texts, timestamps
-from fincount.core.system import replacing
-from fincount.results.summary import Record, Summary
-from fincount.surveying.recording import Counted
+from fincount.results.summary import Record
 
-_HEADERS = {
-    "frames": "recording file frame time_s timestamp count expected count_low count_high "
-    "uncertainty p_fish",
-    "recordings": "recording status message duration_s analysed_s frames maxn maxn_time_s maxn_raw "
-    "maxn_confirmed mean_count first_fish_s fish_fraction maxn_file maxn_frame",
-    "bins": "recording start_s timestamp analysed_s mean_count maxn",
-    "events": "recording start_s end_s maxn maxn_time_s",
-    "points": "recording file frame x y score",
+if TYPE_CHECKING:
+    from fincount.results.corrected import RecordingView
+
+type Block = dict[str, NDArray[Any]]
+"""Rows, as an array for each column. NaN, None and a column that is left out are empty."""
+
+WHOLE_NUMBERS = frozenset(
+    "frame count count_low count_high frames maxn maxn_raw maxn_confirmed maxn_frame checked "
+    "track".split()
+)
+TEXTS = frozenset("recording file status message timestamp maxn_file taxon direction".split())
+DECIMALS = {"p_fish": 6, "x": 1, "y": 1, "score": 3, "taxon_score": 3, "x_m": 3, "y_m": 3}
+DECIMALS |= {"width": 1, "height": 1, "width_m": 3, "height_m": 3}
+USUAL_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Table:
+    """`sonar` are the columns that only a survey with raw sonar has. A table that is `optional`
+    has no file while it has no rows."""
+
+    header: str
+    rows: Callable[[RecordingView], Block]
+    sonar: str = ""
+    carries_deployment: bool = False
+    optional: bool = False
+
+    def columns(self, recordings: Sequence[RecordingView]) -> list[str]:
+        sonar = any(each.info.traits.in_metres for each in recordings)
+        own = own_columns(recordings) if self.carries_deployment else []
+        return [*self.header.split(), *(self.sonar.split() if sonar else []), *own]
+
+    def block(self, recording: RecordingView) -> Block:
+        if not (block := self.rows(recording)):
+            return {}
+        shared = {"recording": recording.name}
+        if self.carries_deployment:
+            shared |= recording.info.deployment.columns
+        rows = len(next(iter(block.values())))
+        return {
+            n: np.broadcast_to(np.array(text, object), rows) for n, text in shared.items()
+        } | block
+
+
+def own_columns(recordings: Sequence[RecordingView]) -> list[str]:
+    """The titles of the columns that come from the deployments table."""
+    return list(dict.fromkeys(t for each in recordings for t in each.info.deployment.columns))
+
+
+def block_of(records: Sequence[Record]) -> Block:
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: np.array([record.get(name) for record in records], object) for name in names}
+
+
+def _frames(recording: RecordingView) -> Block:
+    frames = recording.frames
+    return frames.columns() | {
+        "file": _file_names(recording)[frames.file],
+        "timestamp": _frame_timestamps(recording, slice(None)),
+        "checked": np.where(frames.read, frames.checked, np.nan),
+        "fish_per_m2": frames.expected / np.where(frames.area_m2 > 0, frames.area_m2, np.nan),
+    }
+
+
+def _points(recording: RecordingView) -> Block:
+    fish, rows, frames = recording.fish, recording.frame_of, recording.frames
+    unit = "_m" if recording.info.traits.in_metres else ""
+    boxes = zip(["x", "y", "width", "height"], [*fish.xy.T, *fish.wh.T], strict=True)
+    return {name + unit: values for name, values in boxes} | {
+        "file": _file_names(recording)[frames.file[rows]],
+        "frame": frames.frame[rows],
+        "score": fish.score,
+        "track": fish.track,
+        "taxon": fish.taxon,
+        "taxon_score": fish.taxon_score,
+        "checked": fish.checked,
+    }
+
+
+def _tracks(recording: RecordingView) -> Block:
+    tracks = recording.tracks
+    return tracks.columns() | {"timestamp": _frame_timestamps(recording, tracks.first)}
+
+
+def _stamped(recording: RecordingView, records: list[Record]) -> Block:
+    block = block_of(records)
+    return block and block | {"timestamp": _timestamps(recording, block["start_s"].astype(float))}
+
+
+def _file_names(recording: RecordingView) -> Texts:
+    return np.array([file.name for file in recording.info.files], object)
+
+
+def _timestamps(recording: RecordingView, times_s: Floats) -> Texts:
+    clock = recording.info.clock
+    return iso_texts(timestamps(clock, times_s)) if clock else np.full(len(times_s), None)
+
+
+def _frame_timestamps(recording: RecordingView, rows: Any) -> Texts:
+    taken_at = recording.frames.taken_at[rows]
+    if np.isnat(taken_at).all():
+        return _timestamps(recording, recording.frames.time_s[rows])
+    return iso_texts(recording.info.deployment.still_times(taken_at))
+
+
+TABLES = {
+    "recordings": Table(
+        "recording status message duration_s analysed_s frames maxn maxn_time_s maxn_raw "
+        "maxn_confirmed mean_count first_fish_s fish_fraction maxn_file maxn_frame",
+        lambda recording: block_of([recording.summary]),
+        carries_deployment=True,
+    ),
+    "frames": Table(
+        "recording file frame time_s timestamp count expected count_low count_high uncertainty "
+        "p_fish checked model_count",
+        _frames,
+        sonar="area_m2 fish_per_m2",
+    ),
+    "bins": Table(
+        "recording start_s timestamp analysed_s mean_count maxn",
+        lambda recording: _stamped(recording, recording.bins),
+        carries_deployment=True,
+    ),
+    "events": Table(
+        "recording start_s end_s maxn maxn_time_s timestamp",
+        lambda recording: _stamped(recording, recording.events),
+        carries_deployment=True,
+    ),
+    "points": Table(
+        "recording file frame x y score width height track taxon taxon_score checked",
+        _points,
+        sonar="x_m y_m width_m height_m",
+    ),
+    "tracks": Table(
+        "recording track start_s end_s timestamp frames score taxon taxon_score direction "
+        "length_m range_m checked",
+        _tracks,
+    ),
+    "taxa": Table(
+        "recording taxon maxn_confirmed file frame maxn maxn_time_s first_s",
+        lambda recording: block_of(recording.taxon_rows),
+        carries_deployment=True,
+        optional=True,
+    ),
 }
-COLUMNS = {table: header.split() for table, header in _HEADERS.items()}
-_SONAR_COLUMNS = {"frames": ["area_m2", "fish_per_m2"], "points": ["x_m", "y_m"]}
-_CARRY_DEPLOYMENT = ("recordings", "bins", "events")
-
-
-class Tables:
-    def __init__(self, files: dict[str, Any], sonar: bool, own_columns: list[str]) -> None:
-        self._sonar = sonar
-        self._columns = {
-            name: names
-            + (_SONAR_COLUMNS.get(name, []) if sonar else [])
-            + (own_columns if name in _CARRY_DEPLOYMENT else [])
-            for name, names in COLUMNS.items()
-        }
-        self._writers = {
-            name: csv.writer(file, lineterminator="\n") for name, file in files.items()
-        }
-        for name, writer in self._writers.items():
-            writer.writerow(map(escape_cell, self._columns[name]))
-
-    def add(self, counted: Counted, summary: Summary) -> None:
-        shared = {"recording": counted.recording.name, **counted.deployment.columns}
-        for name, records in [
-            ("recordings", [summary.recording]),
-            ("bins", summary.bins),
-            ("events", summary.events),
-            ("frames", _frame_records(counted)),
-        ]:
-            self._write(name, (shared | record for record in records))
-        self._writers["points"].writerows(self._point_rows(counted))
-
-    def _write(self, table: str, records: Iterable[Record]) -> None:
-        columns = self._columns[table]
-        self._writers[table].writerows([_cell(r.get(name)) for name in columns] for r in records)
-
-    def _point_rows(self, counted: Counted) -> Iterator[list[object]]:
-        recording, in_metres = (
-            escape_cell(counted.recording.name),
-            counted.recording.kind == "sonar",
-        )
-        blank = [None, None] if self._sonar else []
-        for row in counted.rows:
-            place = [recording, escape_cell(row.file), row.frame]
-            for x, y, score in row.sample.points.round(3).tolist():
-                if in_metres:
-                    yield [*place, None, None, score, x, y]
-                else:
-                    yield [*place, round(x, 1), round(y, 1), score, *blank]
-
-
-@contextmanager
-def writing_tables(
-    folder: Path, encoding: str, sonar: bool, own_columns: list[str]
-) -> Iterator[Tables]:
-    """Earlier tables stay in place until all the new ones are complete."""
-    with ExitStack() as stack:
-        drafts = {name: stack.enter_context(replacing(folder / f"{name}.csv")) for name in COLUMNS}
-        files = {
-            name: stack.enter_context(
-                draft.open("w", encoding=encoding, errors="backslashreplace", newline="")
-            )
-            for name, draft in drafts.items()
-        }
-        yield Tables(files, sonar, own_columns)
-
-
-def write_records(path: Path, records: list[Record], header: list[str] | None = None) -> None:
-    """A small table, whole. With neither records nor a header there is no file."""
-    if not (records or header):
-        path.unlink(missing_ok=True)
-        return
-    with (
-        replacing(path) as draft,
-        draft.open("w", encoding=csv_encoding(str(records)), newline="") as file,
-    ):
-        rows = [header or list(records[0]), *(record.values() for record in records)]
-        csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
-
-
-def _frame_records(counted: Counted) -> Iterator[Record]:
-    rows, deployment = counted.rows, counted.deployment
-    if counted.recording.kind == "still":
-        times = deployment.still_times(np.array([row.clock for row in rows], "datetime64[us]"))
-    else:
-        seconds = np.array([row.time_s for row in rows], float)
-        times = timestamps(deployment.clock(counted.started_at), seconds)
-    for row, text in zip(rows, iso_texts(times), strict=True):
-        record = {"file": row.file, "frame": row.frame, "time_s": row.time_s, "timestamp": text}
-        if figures := row.sample.figures:
-            record |= figures._asdict() | {"p_fish": f"{figures.p_fish:.6f}"}
-            if area := row.sample.area_m2:
-                density = None if figures.expected is None else figures.expected / area
-                record |= {"area_m2": area, "fish_per_m2": density}
-        yield record
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return escape_cell(value)
-    return round(float(value), 4) if isinstance(value, float) else value
+RESERVED = frozenset(
+    name for table in TABLES.values() if table.carries_deployment for name in table.header.split()
+)
+"""The columns that a deployments table cannot have, since they would stand beside ours."""

@@ -1,53 +1,50 @@
 """Which frames are most worth a person's time."""
 
-from collections.abc import Container
 from itertools import chain, islice, zip_longest
 
 import numpy as np
 
 from fincount.analysis.series import supported_counts
 from fincount.core.arrays import Floats
-from fincount.results.store import Track
+from fincount.results.corrected import RecordingView
 
 MAXN_CANDIDATES = 3
 TEACH_FRAMES = 50
 _APART_S = 10.0
 
 
-def maxn_candidates(track: Track) -> list[int]:
+def maxn_candidates(track: RecordingView) -> list[int]:
     """The fullest frames, each from another moment. An empty recording gives its likeliest one."""
-    samples = track.samples
-    counts = samples["count"].astype(float)
+    samples = track.frames
+    counts = samples.count.astype(float)
     steady = supported_counts(counts) if track.timed and len(counts) else counts
     score = np.nan_to_num(np.minimum(steady, counts))
-    score += 0.5 * np.tanh(np.nan_to_num(samples["expected"]) - score)  # Only to break ties.
-    best = _spread_out(track, score + 0.01 * samples["p_fish"], MAXN_CANDIDATES)
-    return best[:1] + [i for i in best[1:] if counts[i] > 0 or samples["p_fish"][i] > 0.5]
+    score += 0.5 * np.tanh(np.nan_to_num(samples.expected) - score)  # Only to break ties.
+    best = _spread_out(track, score + 0.01 * samples.p_fish, MAXN_CANDIDATES)
+    return best[:1] + [i for i in best[1:] if counts[i] > 0 or samples.p_fish[i] > 0.5]
 
 
-def teach_candidates(
-    tracks: list[Track], labelled: Container[tuple[str, int]]
-) -> list[tuple[int, int]]:
+def teach_candidates(tracks: list[RecordingView]) -> list[tuple[int, int]]:
     """(track, sample): the most doubtful frames, from every recording in turn."""
     by_track = []
     for number, track in enumerate(tracks):
-        p = track.samples["p_fish"]
+        p = track.frames.p_fish
         # Relative to the count, or the queue would hold nothing but the largest schools.
-        doubt = np.nan_to_num(track.samples["uncertainty"] / np.sqrt(1 + track.samples["expected"]))
+        doubt = np.nan_to_num(track.frames.uncertainty / np.sqrt(1 + track.frames.expected))
         score = doubt + 2 * p * (1 - p)
         wanted = 4 * TEACH_FRAMES // len(tracks) + 4
-        picks = [i for i in _spread_out(track, score, wanted) if track.key(i) not in labelled]
+        picks = [i for i in _spread_out(track, score, wanted) if not track.frames.checked[i]]
         by_track.append([(float(score[i]), number, i) for i in picks])
     rounds = (sorted(filter(None, turn), reverse=True) for turn in zip_longest(*by_track))
     return [(number, i) for _, number, i in islice(chain.from_iterable(rounds), TEACH_FRAMES)]
 
 
-def _spread_out(track: Track, scores: Floats, wanted: int) -> list[int]:
+def _spread_out(track: RecordingView, scores: Floats, wanted: int) -> list[int]:
     """The best samples, no two of them close in time. Unread ones have a NaN score."""
     scores = np.nan_to_num(scores, nan=-np.inf)
     if not track.timed:
         return [i for i in np.argsort(-scores)[:wanted].tolist() if np.isfinite(scores[i])]
-    times, picks = track.samples["time_s"], list[int]()
+    times, picks = track.frames.time_s, list[int]()
     apart_s = min(_APART_S, (times[-1] - times[0]) / (2 * wanted))
     while len(picks) < wanted and np.isfinite(scores[best := int(scores.argmax())]):
         picks.append(best)

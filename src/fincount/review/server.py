@@ -11,7 +11,6 @@ from typing import Any
 
 import msgspec
 import uvicorn
-from filelock import FileLock, Timeout
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
@@ -21,16 +20,14 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from fincount.core.errors import FincountError, describe
-from fincount.labels.store import Label, StaleWrite
-from fincount.results.output import publish
-from fincount.results.results import LOCK, REPORT, Results
+from fincount.labels.store import StaleWrite
+from fincount.results.output import REPORT, Updater
 from fincount.review.frames import FrameServer
 from fincount.review.guard import Guard
-from fincount.review.session import Session
+from fincount.review.session import Label, Session
 
 _STATIC = Path(__file__).with_name("static")
 _POLICY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:"}
-_PUBLISH_AFTER_S = 1.0
 
 
 class _Stretch(msgspec.Struct):
@@ -44,42 +41,22 @@ class Review:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._frames = folder, FrameServer()
-        self._lock, self._publishing = threading.Lock(), threading.Lock()
-        self._session = Session(folder, self._frames)
-        self._timer: threading.Timer | None = None
+        self._lock, self._session = threading.Lock(), Session(folder, self._frames)
+        self.updater = Updater(self._session.view)
 
     def session(self, survey: str | None = None) -> Session:
         """`survey` is the one that the page shows. Its sample numbers mean nothing in another."""
         with self._lock:
-            if self._session.is_outdated():
+            if self._session.view.is_outdated():
                 self._session = Session(self.folder, self._frames)
-            if survey not in (None, self._session.survey):
+                self.updater.view = self._session.view
+            if survey not in (None, self._session.view.id):
                 raise StaleWrite("the survey was run again; reload this page")
             return self._session
 
-    def changed(self) -> None:
-        with self._lock:
-            if self._timer:
-                self._timer.cancel()
-            self._timer = threading.Timer(_PUBLISH_AFTER_S, self._publish_quietly)
-            self._timer.daemon = True
-            self._timer.start()
-
-    def publish(self) -> None:
-        # A survey that holds the folder publishes the labels itself when it ends.
-        with self._publishing, suppress(Timeout), FileLock(self.folder / LOCK, timeout=0):
-            publish(Results(self.folder))
-
     def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
         self._frames.close()
-        self.publish()
-
-    def _publish_quietly(self) -> None:
-        # A table may be open in a spreadsheet. The labels are safe, and closing tries again.
-        with suppress(OSError):
-            self.publish()
+        self.updater.close()
 
 
 def make_app(review: Review, token: str, port: int) -> Starlette:
@@ -93,7 +70,7 @@ def make_app(review: Review, token: str, port: int) -> Starlette:
 
             answer = await run_in_threadpool(work)
             if method != "GET":
-                review.changed()
+                review.updater.changed()
             if isinstance(answer, Response):
                 return answer
             return Response(msgspec.json.encode(answer), media_type="application/json")
@@ -106,7 +83,7 @@ def make_app(review: Review, token: str, port: int) -> Starlette:
         return Response(shown.jpeg, media_type="image/jpeg", headers=placement)
 
     def report(request: Request) -> Response:
-        review.publish()
+        review.updater.flush()
         return FileResponse(review.folder / REPORT)
 
     def refuse(status: int) -> Callable[[Request, Exception], Response]:
@@ -160,7 +137,7 @@ def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
         make_app(review, token, port), log_level="warning", lifespan="off", ws="none"
     )
     announce(f"http://127.0.0.1:{port}/?token={token}")
-    review.changed()  # The last run may have been killed before it published.
+    review.updater.changed()  # The last run may have been killed before it published.
     try:
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])

@@ -2,221 +2,162 @@
 
 import base64
 import math
+import threading
 from pathlib import Path
 from typing import Any
 
 import cv2
+import msgspec
 import numpy as np
 
-from fincount.core.errors import FincountError, InputError
 from fincount.core.geometry import Sizing
-from fincount.labels.store import Label, Mark
+from fincount.labels.acts import AUDIT_QUEUE, MAXN_QUEUE, FrameLabel, Mark
 from fincount.media.overlay import heat_layer
-from fincount.results.audit import AUDIT_QUEUE, MAXN_QUEUE, Checks
-from fincount.results.results import Results
-from fincount.results.store import FILE_NAME, Details
+from fincount.results.audit import Audit
+from fincount.results.view import SurveyView
 from fincount.review import queues
 from fincount.review.frames import FrameServer, Shown
 
 Json = dict[str, Any]
 _FULL_VIEW, _MOTION_VIEW = Sizing(max_pixels=1920 * 1080), Sizing(max_pixels=960 * 540)
+_FIGURES = ("count", "count_low", "count_high", "p_fish")
 _READ_AHEAD = 6
 _MOTION_S, _MOTION_FPS = 1.5, 10
 
 
+class Label(msgspec.Struct, frozen=True):
+    """A frame's label as the page has it. `revision` is that of its recording."""
+
+    marks: list[Mark]
+    accepted: bool = False
+    queues: tuple[str, ...] = ()
+    revision: int = 0
+
+
 class Session:
     def __init__(self, folder: Path, frames: FrameServer) -> None:
-        self.results, self._details, self._frames = Results(folder), Details(folder), frames
-        self._tracks, self.survey = self._details.tracks(), self._survey_on_disk()
-        self._checks = Checks(self.results, self._tracks)
-        self._store, self._root = self._checks.store, self.results.footage
-        self._store.follow_footage(self._root)
-
-    def is_outdated(self) -> bool:
-        return self.survey != self._survey_on_disk()
-
-    def _survey_on_disk(self) -> str:
-        return str((self.results.folder / FILE_NAME).stat().st_mtime_ns)
+        self.view, self._frames = SurveyView(folder, writable=True), frames
+        self._saving = threading.Lock()
 
     def overview(self) -> Json:
-        confirmed, _ = self._checks.confirmed()
-        taxa = {mark.taxon for label in self._store.accepted().values() for mark in label.fish}
-        rows = self.results.records("recordings")
-        missing = [
-            t.files[0]
-            for t in self._tracks
-            if len(t.samples) and not (self._root / t.files[0]).exists()
-        ]
+        recordings = self.view.recordings()
+        labels = [label for each in recordings for _, label in each.accepted]
         return {
-            "survey": self.survey,
-            "title": self._root.name,
-            "footage": str(self._root),
-            "missing": missing,
-            "taxa": sorted(taxa - {""}),
+            "survey": self.view.id,
+            "title": self.view.footage.name,
+            "footage": str(self.view.footage),
+            "missing": self.view.missing(),
+            "taxa": sorted({mark.taxon for label in labels for mark in label.fish} - {""}),
             "recordings": [
-                {name: row[name] for name in ("recording", "status", "message", "maxn")}
-                | {"confirmed": confirmed.get(row["recording"])}
-                for row in rows
+                {
+                    name: str(row.get(name, ""))
+                    for name in ("recording", "status", "message", "maxn")
+                }
+                | {"confirmed": row.get("maxn_confirmed")}
+                for row in (each.summary for each in recordings)
             ],
         }
 
     def track(self, number: int) -> Json:
-        track = self._tracks[number]
-        samples, store = track.samples, self._store
-        events = [e for e in self.results.records("events") if e["recording"] == track.recording]
-        times = samples["time_s"] if track.timed else np.arange(len(samples), dtype=float)
-        stretches: dict[int, Json] = {}
-        for stretch in store.stretches():
-            place = self._checks.locate(stretch.file, stretch.frame, stretch.frame_end)
-            if (
-                place
-                and place[0] == number
-                and place[1].stop > place[1].start
-                and stretch.region == store.region
-            ):
-                first = {
-                    "batch": stretch.batch,
-                    "first": place[1].start,
-                    "present": stretch.present,
-                }
-                stretches.setdefault(stretch.batch, first)["last"] = place[1].stop - 1
-        labelled = (self._checks.locate(file, frame, frame) for file, frame in store.accepted())
+        recording = self.view.recording(number)
+        frames, stretches = recording.frames, []
+        for file, labels in recording.labels.items():
+            for _, batch, stretch in labels.stretches:
+                rows = recording.between(file, stretch.frame, stretch.frame_end)
+                span = {"first": rows.start, "last": rows.stop - 1}
+                stretches.append(span | {"batch": batch, "present": stretch.present})
+        times = frames.time_s if recording.timed else np.arange(len(frames), dtype=float)
         return {
-            "timed": track.timed,
+            "timed": recording.timed,
             "times": times.round(3).tolist(),
-            **{
-                name: samples[name].astype(float).round(3).tolist()
-                for name in ("count", "count_low", "count_high", "p_fish")
-            },
-            "events": [[float(e["start_s"]), float(e["end_s"])] for e in events],
-            "stretches": list(stretches.values()),
-            "labelled": [
-                p[1].start for p in labelled if p and p[0] == number and p[1].stop > p[1].start
-            ],
+            **{name: getattr(frames, name).astype(float).round(3).tolist() for name in _FIGURES},
+            "events": [[event["start_s"], event["end_s"]] for event in recording.events],
+            "stretches": stretches,
+            "labelled": [row for row, _ in recording.accepted],
         }
 
-    def frame(self, track: int, sample: int, blind: bool) -> Json:
-        """`blind`, for the audit, sends nothing of the model's, nor drafts that began with it."""
-        file, frame = self._tracks[track].key(sample)
-        stored = self._store.label(file, frame)
-        answer: Json = {"file": file, "frame": frame, "model": None, "heat": None}
-        if blind:
-            own = stored and (stored.accepted or f"{AUDIT_QUEUE}-draft" in stored.queues)
-            return answer | {
-                "label": stored if own else Label([], revision=stored.revision if stored else 0)
-            }
-        points, heat = self._details.frame(file, frame)
-        row = self._tracks[track].samples[sample]
-        answer["model"] = {
-            name: float(row[name]) for name in ("count", "count_low", "count_high", "p_fish")
-        }
-        if heat:
-            layer = cv2.cvtColor(heat_layer(heat, (256, 256)), cv2.COLOR_RGBA2BGRA)
-            answer["heat"] = base64.b64encode(cv2.imencode(".png", layer)[1].tobytes()).decode()
-        return answer | {
-            "label": stored or Label([Mark(x, y) for x, y, _ in points.round(3).tolist()])
-        }
+    def frame(self, number: int, row: int, blind: bool) -> Json:
+        """`blind`, for the audit, sends nothing of the model's, nor labels that began with it."""
+        recording = self.view.recording(number)
+        (content, frame), sample = recording.key(row), recording.frames.sample[row]
+        name = recording.info.files[recording.frames.file[row]].name
+        answer: Json = {"file": name, "frame": frame, "model": None, "heat": None}
+        own = self.view.log.labels(content).latest(frame, blind)
+        points = [] if blind else recording.fish_at(row).xy.astype(float).round(3).tolist()
+        own = own or FrameLabel(content, frame, [Mark(x, y) for x, y in points])
+        # Outside the audit, an edit of one of its frames is a label of its own.
+        queues = own.queues if blind else tuple(q for q in own.queues if AUDIT_QUEUE not in q)
+        if not blind and sample >= 0:
+            answer["model"] = {n: float(getattr(recording.modelled, n)[sample]) for n in _FIGURES}
+            if heat := recording.heat(row):
+                layer = cv2.cvtColor(heat_layer(heat, (256, 256)), cv2.COLOR_RGBA2BGRA)
+                answer["heat"] = base64.b64encode(cv2.imencode(".png", layer)[1].tobytes()).decode()
+        return answer | {"label": Label(own.marks, own.accepted, queues, recording.revision)}
 
-    def picture(self, track: int, sample: int, ahead: bool) -> Shown:
-        own = self._tracks[track]
-        (file, frame), view = own.key(sample), self.results.view_of(own.recording, _FULL_VIEW)
-        following = map(own.key, range(sample, min(sample + _READ_AHEAD, len(own.samples))))
-        frames = [number for name, number in following if name == file] if ahead else [frame]
+    def picture(self, number: int, row: int, ahead: bool) -> Shown:
+        recording = self.view.recording(number)
+        file, view = int(recording.frames.file[row]), recording.picture_view(_FULL_VIEW)
+        path, following = recording.path(file), recording.frames[row : row + _READ_AHEAD]
+        frames = following.frame[following.file == file][: None if ahead else 1].tolist()
         # In batches, once half of what was read ahead is used up.
-        if self._frames.has(self._root / file, view, frames[len(frames) // 2]):
-            frames = [frame]
-        return self._frames.request(self._root / file, view, frames)[0].result()
+        if self._frames.has(path, view, frames[len(frames) // 2]):
+            frames = frames[:1]
+        return self._frames.request(path, view, frames)[0].result()
 
-    def motion(self, track: int, sample: int) -> Json:
+    def motion(self, number: int, row: int) -> Json:
         """A few seconds around a frame, since faint fish show only when they move."""
-        own = self._tracks[track]
-        (file, frame), view = own.key(sample), self.results.view_of(own.recording, _MOTION_VIEW)
-        if self.results.run.kinds[own.recording] == "still":
-            near = (
-                range(max(0, sample - 4), min(sample + 5, len(own.samples)))
-                if own.timed
-                else [sample]
-            )
-            futures = [self._frames.request(self._root / own.key(i)[0], view, [0])[0] for i in near]
-            step_s = 1 / self.results.run.settings.fps
+        recording = self.view.recording(number)
+        files, view = recording.frames.file, recording.picture_view(_MOTION_VIEW)
+        if recording.info.traits.file_is_frame:
+            near = files[max(0, row - 4) : row + 5] if recording.timed else files[[row]]
+            futures = [self._frames.request(recording.path(n), view, [0])[0] for n in near]
+            step_s = 1 / self.view.run.settings.fps
         else:
-            timeline = self._frames.source(self._root / file).timeline
-            moments = timeline.times_s[frame] + np.arange(-_MOTION_S, _MOTION_S, 1 / _MOTION_FPS)
-            numbers = np.unique(
-                np.searchsorted(timeline.times_s, moments).clip(max=len(timeline.times_s) - 1)
-            )
-            futures = self._frames.request(self._root / file, view, numbers.tolist())
-            step_s = max(float(np.ptp(timeline.times_s[numbers])) / len(numbers), 1 / _MOTION_FPS)
+            path = recording.path(files[row])
+            times = self._frames.source(path).timeline.times_s
+            around = np.arange(-_MOTION_S, _MOTION_S, 1 / _MOTION_FPS)
+            moments = times[recording.frames.frame[row]] + around
+            numbers = np.unique(np.searchsorted(times, moments).clip(max=len(times) - 1))
+            futures = self._frames.request(path, view, numbers.tolist())
+            step_s = max(float(np.ptp(times[numbers])) / len(numbers), 1 / _MOTION_FPS)
         read = [future.result().jpeg for future in futures if not future.exception()]
         return {"step_s": step_s, "frames": [base64.b64encode(jpeg).decode() for jpeg in read]}
 
-    def save(self, track: int, sample: int, label: Label) -> Label:
-        return self._store.save(*self._tracks[track].key(sample), label)
+    def save(self, number: int, row: int, label: Label) -> Label:
+        blind = any(AUDIT_QUEUE in queue for queue in label.queues)
+        with self._saving:
+            key = self.view.recording(number).key(row)
+            act = FrameLabel(*key, label.marks, label.accepted, label.queues, blind)
+            self.view.record([act], {number: label.revision})
+            return msgspec.structs.replace(label, revision=self.view.recording(number).revision)
 
-    def add_stretch(self, track: int, first: int, last: int, present: bool) -> None:
-        own, pieces = self._tracks[track], dict[str, tuple[str, int, int]]()
-        if not 0 <= first <= last < len(own.samples):
-            raise FincountError("that stretch is not in the recording")
-        for file, frame in map(own.key, range(first, last + 1)):
-            pieces[file] = (file, pieces[file][1] if file in pieces else frame, frame)
-        self._store.add_stretch(pieces.values(), present)
+    def add_stretch(self, number: int, first: int, last: int, present: bool) -> None:
+        self.view.record(self.view.recording(number).stretch(first, last, present))
 
     def withdraw_stretch(self, batch: int) -> None:
-        self._store.withdraw_stretch(batch)
+        self.view.undo(batch)
 
     def queue(self, name: str) -> Json:
-        accepted = self._store.accepted()
-        answer: Json = {}
+        recordings, answer = self.view.recordings(), dict[str, Any](items=[])
         if name == MAXN_QUEUE:
-            places = [
-                (n, i)
-                for n, track in enumerate(self._tracks)
-                for i in queues.maxn_candidates(track)
-            ]
+            places = [(r.number, row) for r in recordings for row in queues.maxn_candidates(r)]
         elif name == AUDIT_QUEUE:
-            design = self._checks.current_audit()
-            located = (
-                [self._checks.locate(d.file, d.frame, d.frame) for d in design.draws]
-                if design
-                else []
-            )
-            places = [(place[0], place[1].start) for place in located if place]
-            counts = self._checks.audited(design) if design else []
-            answer["estimate"] = (
-                self._checks.estimates(design, counts, {})[0] if design and counts else None
-            )
+            audit = Audit(self.view)
+            places = [(recording.number, row) for recording, row in audit.places]
+            answer["estimate"] = next(iter(audit.estimates()), None)
         else:
-            places = queues.teach_candidates(self._tracks, accepted)
-        answer["items"] = []
-        for track, sample in places:
-            label = accepted.get(self._tracks[track].key(sample))
-            time_s = float(self._tracks[track].samples["time_s"][sample])
-            done = label is not None and name in label.queues
-            item = {
-                "track": track,
-                "sample": sample,
-                "time_s": None if math.isnan(time_s) else time_s,
-            }
-            answer["items"].append(item | {"count": len(label.fish) if label and done else None})
+            places = queues.teach_candidates(recordings)
+        for number, row in places:
+            content, frame = recordings[number].key(row)
+            label = self.view.log.labels(content).latest(frame, blind=name == AUDIT_QUEUE)
+            count = len(label.fish) if label and label.accepted and name in label.queues else None
+            time_s = float(recordings[number].frames.time_s[row])
+            place = {"track": number, "sample": row, "count": count}
+            answer["items"].append(place | {"time_s": None if math.isnan(time_s) else time_s})
         return answer
 
     def start_audit(self, size: int) -> None:
-        self._checks.start_audit(size)
+        Audit(self.view).start(size)
 
     def relocate(self, folder: str) -> None:
-        """Point the results at footage that has moved."""
-        root, missing = (
-            Path(folder.strip().strip('"')).expanduser().resolve(),
-            self.overview()["missing"],
-        )
-        if not missing:
-            raise FincountError("no footage is missing")
-        found = [
-            sum((place / t.files[0]).is_file() for t in self._tracks)
-            for place in (root, self._root)
-        ]
-        if found[0] <= found[1]:
-            raise InputError(root, f"{missing[0]} is not in this folder")
-        self.results.relocate(root)
-        self._store.follow_footage(root)
-        self._root = root
+        self.view.relocate(Path(folder.strip().strip('"')).expanduser())

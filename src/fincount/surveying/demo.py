@@ -8,7 +8,7 @@ from fincount.core.progress import Progress
 from fincount.labels.read import read_labels
 from fincount.results.results import Results
 from fincount.simulate.recordings import Scenario, write_scenarios
-from fincount.surveying.survey import survey
+from fincount.surveying.api import survey
 
 _SCENARIOS = [
     Scenario(fish=300, frames=60, dolphins=2, window_m=(3, 14), beams=128, fps=3),

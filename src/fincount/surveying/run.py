@@ -1,171 +1,258 @@
 """The steps of a survey, from a list of paths to a finished results folder."""
 
-import sqlite3
+import logging
+import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
-from fincount.core.cells import csv_encoding
 from fincount.core.deployment import Deployment
-from fincount.core.errors import InputError
+from fincount.core.errors import InputError, describe
 from fincount.core.progress import Progress
-from fincount.core.system import PathName, path_text, relative_name, replacing, usable_cores
+from fincount.core.system import path_text, usable_cores
 from fincount.core.version import __version__
-from fincount.labels import store
-from fincount.media.files import Kind, reader_of
-from fincount.media.fingerprint import fingerprint
-from fincount.model.file import frame_key, learned_frames
+from fincount.labels import store as label_store
+from fincount.media.files import reader_of
+from fincount.media.kinds import KINDS
+from fincount.model.file import BUNDLED, learned_frames
 from fincount.model.runtime import resolve_device
-from fincount.results import results
-from fincount.results.output import publish
-from fincount.results.report.page import Exhibit
-from fincount.results.results import ModelUsed, Results, Run, is_results_folder
-from fincount.results.settings import Settings
-from fincount.results.store import add_details, writing_details
-from fincount.results.summary import Summary, make_exhibit, summarise
-from fincount.results.tables import COLUMNS, writing_tables
-from fincount.surveying.cache import Cache, identity
-from fincount.surveying.counting import Crew
-from fincount.surveying.deployments import plan_recordings
+from fincount.results import cache, run_info, store, upgrade
+from fincount.results.cache import Cache
+from fincount.results.output import FILE_NAMES, write_outputs
+from fincount.results.results import Results
+from fincount.results.run_info import ModelUsed, RunInfo, both_ways
+from fincount.results.store import Store, StoreWriter, writing_store
+from fincount.results.tables import RESERVED
+from fincount.results.view import SurveyView
+from fincount.surveying.counting import Resources
+from fincount.surveying.deployments import Planned, plan_recordings
 from fincount.surveying.devices import choose_model
 from fincount.surveying.discover import Recording
 from fincount.surveying.jobs import ModelChoice, warm_up
+from fincount.surveying.options import SHEET, Options, resolved_options, sheet_bytes
 from fincount.surveying.recording import Counted, count_recording
+from fincount.surveying.reuse import FinishedWindows
 from fincount.surveying.workers import Workers
 
+_LOCK, _DRAFT = ".lock", f".draft.{store.FILE_NAME}"
+_NEVER_REPLACED = "run.json report.html frames.csv recordings.csv bins.csv events.csv points.csv"
 _BYTES_PER_WORKER = 200_000
 _LOADING_S = 600
 
 
-def conduct(
-    pool: Workers,
-    paths: list[Path],
-    folder: Path,
-    settings: Settings,
-    *,
-    model: PathName | None,
-    deployments: PathName | None,
-    workers: int | None,
-    device: str,
-    progress: Progress,
-) -> Results:
-    device = resolve_device(device)
-    default, reserved = Deployment(settings.start_s, settings.end_s), set().union(*COLUMNS.values())
-    root, planned = plan_recordings(paths, deployments, default, settings.sequence, reserved)
-    recordings, windows = [r for r, _ in planned], {r.name: window for r, window in planned}
-    settings.check_against({recording.kind for recording in recordings})
-    models = _models(model, recordings, device)
-    sizes = [
-        sum((identity(p) or (0,))[0] + 1 for part in r.parts for p in part.paths)
-        for r in recordings
-    ]
-    workers = workers or min(usable_cores(), _workers_worth_starting(recordings, sizes))
-    run = Run(
-        results.FORMAT_VERSION,
-        __version__,
-        {kind: ModelUsed(each.card.name, each.sha256, each.card) for kind, each in models.items()},
-        settings,
-        device,
-        workers,
-        [path_text(path.absolute()) for path in paths],
-        path_text(Path(deployments).absolute()) if deployments else None,
-        path_text(root),
-        path_text(relative_name(root, folder.resolve())),
-        {recording.name: recording.kind for recording in recordings},
-    )
-    meter = _Meter(sum(sizes), progress)
-    with _claimed(folder), ExitStack() as stack:
-        cache = stack.enter_context(closing(Cache(folder / results.CACHE)))
-        # Closing the workers comes first, which is what lets these threads end at once.
-        dispatch, by_recording = (stack.enter_context(_threads(n)) for n in (workers, workers + 1))
-        pool.staff(workers, partial(warm_up, *next(iter(models.items()))))
-        crew = Crew(settings, cache, stack.enter_context(closing(pool)), dispatch)
-        for kind, each in models.items():
-            reader_of(kind)  # Its reader loads here too, while the workers start.
-            # A damaged model is refused now, and not by every recording in turn.
-            pool.run(_LOADING_S, warm_up, kind, each)
+@dataclass(frozen=True)
+class Request:
+    """A call of `survey`. `given` and `clear` are for `resolved_options`."""
 
-        def finish(recording: Recording, size: int) -> tuple[Counted, Summary, Exhibit | None]:
-            chosen, advance = models[recording.kind], meter.for_recording(recording.name, size)
-            counted = count_recording(crew, recording, windows[recording.name], chosen, advance)
-            threshold = chosen.card.calibration.threshold(stills=counted.duration_s is None)
-            summary = summarise(counted, threshold, settings.bin_s)
-            return counted, summary, make_exhibit(counted, summary, len(recordings))
+    paths: list[Path]
+    folder: Path
+    given: Mapping[str, Any]
+    clear: Collection[str]
+    workers: int | None
+    device: str
+    progress: Progress
 
-        own_columns = list(windows[recordings[0].name].columns)
-        encoding = csv_encoding(f"{[part.names for r in recordings for part in r.parts]}{windows}")
-        with (
-            replacing(folder / results.RUN) as run_file,
-            writing_details(folder) as details,
-            writing_tables(folder, encoding, "sonar" in models, own_columns) as tables,
-        ):
-            for counted, summary, exhibit in by_recording.map(finish, recordings, sizes):
-                tables.add(counted, summary)
-                add_details(details, counted, exhibit)
-            run_file.write_bytes(run.as_json())
-        if (folder / store.FILE_NAME).is_file():
-            _carry_labels_over(store.ReviewStore(folder), root, models)
-        finished = Results(folder)
-        publish(finished)
-    return finished
+
+def run_survey(request: Request, pool: Workers) -> Results:
+    folder, device = request.folder, resolve_device(request.device)
+    with resolved_options(request.given, request.clear, folder, *_earlier(folder)) as options:
+        settings = options.settings
+        root, planned = plan_recordings(
+            request.paths,
+            options.deployments,
+            Deployment(settings.start_s, settings.end_s),
+            settings.sequence,
+            RESERVED,
+        )
+        recordings = [recording for recording, _ in planned]
+        settings.check_against({recording.kind for recording in recordings})
+        _spare_inputs(options, folder)
+        models, sizes = _models(options, recordings, device), list(map(_size, recordings))
+        workers = request.workers or min(usable_cores(), _workers_worth_starting(recordings, sizes))
+        run = _run_info(request, options, root, recordings, models, device, workers)
+        with _claimed(folder) as draft:
+            upgrade.migrate_labels(folder)
+            finished = FinishedWindows(Cache(folder), _earlier(folder)[1])
+            with writing_store(draft, run) as writer:
+                _add_facts(writer, options, models)
+                meter = _Meter(sizes, request.progress)
+                with _resources(pool, run, Cache(folder), finished, recordings, models) as shared:
+                    for counted in _counted(shared, planned, models, meter):
+                        writer.add(
+                            counted.info, counted.frames, counted.observations, counted.windows
+                        )
+            view = SurveyView(folder, writable=True, store=Store(draft))
+            windows = view.store.windows()
+            finished.keep_others(windows)
+            write_outputs(view)
+            view.cache.forget(windows)
+    for sentence in view.set_aside():
+        logging.getLogger("fincount").warning("%s", sentence)
+    return Results(folder)
+
+
+def _earlier(folder: Path) -> tuple[RunInfo | None, Store | None]:
+    """How the folder's last survey was made, and its store unless that is of format 1."""
+    if (folder / store.FILE_NAME).is_file():
+        earlier = Store(folder / store.FILE_NAME)
+        return earlier.run, earlier
+    if _is_ours(folder) and (path := folder / run_info.FILE_NAME).is_file():
+        return RunInfo.from_json(path, path.read_bytes()), None
+    return None, None
+
+
+def _is_ours(folder: Path) -> bool:
+    begun = any((folder / each.FILE_NAME).is_file() for each in (cache, label_store))
+    return begun or upgrade.is_results_folder(folder)
+
+
+def _spare_inputs(options: Options, folder: Path) -> None:
+    sheet = options.deployments
+    if isinstance(sheet, str | os.PathLike):
+        path = Path(sheet).resolve()
+        if path.parent == folder.resolve() and path.name.lower() in FILE_NAMES:
+            raise InputError(sheet, "the results have a file of that name; rename it or move it")
+
+
+def _size(recording: Recording) -> int:
+    total = len(recording.paths)
+    for path in recording.paths:
+        with suppress(OSError):
+            total += path.stat().st_size
+    return total
 
 
 def _workers_worth_starting(recordings: list[Recording], sizes: list[int]) -> int:
     by_size = 1 + sum(sizes) // _BYTES_PER_WORKER
-    if any(recording.kind != "still" for recording in recordings):
-        return by_size
-    return min(by_size, sum(len(part.paths) for r in recordings for part in r.parts))
+    if all(KINDS[recording.kind].file_is_frame for recording in recordings):
+        return min(by_size, sum(len(recording.paths) for recording in recordings))
+    return by_size
 
 
 def _models(
-    model: PathName | None, recordings: list[Recording], device: str
-) -> dict[Kind, ModelChoice]:
-    names = {
-        r.kind: model or ("sonar" if r.kind in ("sonar", "array") else "camera") for r in recordings
-    }
+    options: Options, recordings: list[Recording], device: str
+) -> dict[str, tuple[str, ModelChoice]]:
+    """Each recording's model, with its key in run.json."""
+    names = {each.kind: options.model or KINDS[each.kind].model for each in recordings}
     choices = {name: choose_model(name, device) for name in set(names.values())}
-    return {kind: choices[name] for kind, name in names.items()}
+    return {each.name: (each.kind, choices[names[each.kind]]) for each in recordings}
 
 
-def _carry_labels_over(
-    reviewed: store.ReviewStore, root: Path, models: dict[Kind, ModelChoice]
-) -> None:
-    """Note which reviewed frames each model has learned from: those cannot check it."""
-    reviewed.follow_footage(root)
-    labelled = {
-        frame_key(fingerprint(root / file), frame)
-        for file, frame, _ in reviewed.accepted_in_any_region()
-        if (root / file).is_file()
-    }
-    reviewed.set_facts(
-        {
-            f"learned:{m.sha256}": " ".join(labelled & learned_frames(m.path))
-            for m in models.values()
-        }
+def _run_info(
+    request: Request,
+    options: Options,
+    root: Path,
+    recordings: list[Recording],
+    models: dict[str, tuple[str, ModelChoice]],
+    device: str,
+    workers: int,
+) -> RunInfo:
+    run = RunInfo(
+        run_info.FORMAT_VERSION,
+        __version__,
+        {key: ModelUsed(each.card.name, each.sha256, each.card) for key, each in models.values()},
+        options.settings,
+        device,
+        workers,
+        [path_text(path.absolute()) for path in request.paths],
+        None,
+        *both_ways(root, request.folder),
+        {recording.name: recording.kind for recording in recordings},
     )
+    if isinstance(options.deployments, str | os.PathLike) and not options.sheet_is_copy:
+        full, beside = both_ways(Path(options.deployments), request.folder)
+        run = replace(run, deployments=full, deployments_from_results=beside)
+    if options.model in BUNDLED:
+        return replace(run, model=str(options.model))
+    if options.model:
+        full, beside = both_ways(next(iter(models.values()))[1].path, request.folder)
+        run = replace(run, model=full, model_from_results=beside)
+    return run
+
+
+def _add_facts(
+    writer: StoreWriter, options: Options, models: dict[str, tuple[str, ModelChoice]]
+) -> None:
+    if (sheet := options.deployments) is not None:
+        writer.add_fact(SHEET, sheet_bytes(sheet))
+        if isinstance(sheet, str | os.PathLike):
+            writer.add_fact(f"{SHEET} name", path_text(Path(sheet).name).encode())
+    for model in {model for _, model in models.values()}:
+        writer.add_fact(f"learned:{model.sha256}", " ".join(learned_frames(model.path)).encode())
 
 
 @contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """Have the results folder to ourselves, and never overwrite what another program put there."""
-    ours = [results.RUN, results.REPORT, *(f"{name}.csv" for name in COLUMNS)]
-    if not is_results_folder(folder) and (taken := [n for n in ours if (folder / n).exists()]):
+def _resources(
+    pool: Workers,
+    run: RunInfo,
+    cache: Cache,
+    finished: FinishedWindows,
+    recordings: list[Recording],
+    models: dict[str, tuple[str, ModelChoice]],
+) -> Iterator[tuple[Resources, Executor]]:
+    """What counting needs, and threads for the recordings that are counted side by side."""
+    needed = list(dict.fromkeys((each.kind, models[each.name][1]) for each in recordings))
+    with ExitStack() as stack:
+        # Closing the workers comes first, which is what lets these threads end at once.
+        dispatch = stack.enter_context(_threads(run.workers))
+        by_recording = stack.enter_context(_threads(run.workers + 1))
+        stack.enter_context(closing(pool)).start(run.workers, partial(warm_up, *needed[0]))
+        for kind, model in needed:
+            reader_of(kind)  # Its reader loads here too, while the workers start.
+            # A damaged model is refused now, and not by every recording in turn.
+            pool.run(_LOADING_S, warm_up, kind, model)
+        yield Resources(run.settings, cache, finished, pool, dispatch), by_recording
+
+
+def _counted(
+    resources: tuple[Resources, Executor],
+    planned: list[Planned],
+    models: dict[str, tuple[str, ModelChoice]],
+    meter: _Meter,
+) -> Iterator[Counted]:
+    shared, by_recording = resources
+
+    def count(number: int) -> Counted:
+        recording, deployment = planned[number]
+        model, advance = models[recording.name], meter.for_recording(number, recording.name)
+        return count_recording(shared, recording, deployment, model, advance, len(planned))
+
+    # Finished recordings wait in memory for those before them, so few may run ahead.
+    return by_recording.map(count, range(len(planned)), buffersize=2 * shared.workers.count + 2)
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[Path]:
+    """Have the results folder to ourselves, and a place for the draft of its store."""
+    taken = [name for name in _NEVER_REPLACED.split() if (folder / name).exists()]
+    if taken and not _is_ours(folder):
         raise InputError(
             folder / taken[0], "it is not from a fincount survey; choose another folder"
         )
+    draft = folder / _DRAFT
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / results.LOCK, timeout=2):
-            yield
+        with FileLock(folder / _LOCK, timeout=2):
+            try:
+                yield draft
+            finally:
+                draft.unlink(missing_ok=True)
     except Timeout:
         raise InputError(folder, "another survey is writing to it") from None
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(folder, f"the results could not be written ({error})") from error
+    except (OSError, InputError) as error:
+        if isinstance(error, InputError) and Path(error.path) not in (
+            draft,
+            folder / cache.FILE_NAME,
+        ):
+            raise
+        raise InputError(folder, f"the results could not be written ({describe(error)})") from error
 
 
 @contextmanager
@@ -180,14 +267,14 @@ def _threads(count: int) -> Iterator[Executor]:
 class _Meter:
     """Progress by bytes, which are known before any file is opened."""
 
-    def __init__(self, total: int, progress: Progress) -> None:
-        self._total, self._progress = total, progress
+    def __init__(self, sizes: list[int], progress: Progress) -> None:
+        self._sizes, self._total, self._progress = sizes, sum(sizes), progress
         self._done, self._lock = 0.0, threading.Lock()
 
-    def for_recording(self, name: str, size: int) -> Callable[[float], None]:
+    def for_recording(self, number: int, name: str) -> Callable[[float], None]:
         def advance(share: float) -> None:
             with self._lock:
-                self._done += share * size
+                self._done += share * self._sizes[number]
                 self._progress(min(1.0, self._done / self._total), name)
 
         return advance

@@ -25,7 +25,7 @@ class JobLost(FincountError):
 class Workers(Protocol):
     count: int
 
-    def staff(self, count: int, warm_up: Callable[[], None]) -> None:
+    def start(self, count: int, warm_up: Callable[[], None]) -> None:
         """Grow to `count` workers, before any job is run. New processes call `warm_up` first."""
 
     def run[T](self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:
@@ -44,9 +44,9 @@ class Processes:
         # The warmest worker is on top, so a job never waits for one that is still starting.
         self._idle: LifoQueue[ProcessPoolExecutor] = LifoQueue()
 
-    def staff(self, count: int, warm_up: Callable[[], None]) -> None:
+    def start(self, count: int, warm_up: Callable[[], None]) -> None:
         old = [self._idle.get() for _ in range(self.count)]
-        new = [self._start() for _ in range(self.count, count)]
+        new = [self._new_process() for _ in range(self.count, count)]
         for pool in new:
             pool.submit(warm_up)
         for pool in new + old:
@@ -61,7 +61,7 @@ class Processes:
             result: T = pool.submit(job, *arguments).result(timeout_s)
         except (BrokenExecutor, TimeoutError) as error:
             pool.shutdown(kill_workers=True)
-            pool = self._start()
+            pool = self._new_process()
             fate = "hung" if isinstance(error, TimeoutError) else "crashed"
             raise JobLost(f"the process that was reading it {fate}") from error
         finally:
@@ -74,7 +74,7 @@ class Processes:
         for pool in self._all:
             pool.shutdown(kill_workers=True)
 
-    def _start(self) -> ProcessPoolExecutor:
+    def _new_process(self) -> ProcessPoolExecutor:
         with self._lock:
             if self._closed:
                 raise CancelledError
@@ -95,7 +95,7 @@ class Borrowed:
     def __init__(self, executor: Executor) -> None:
         self._executor, self.count, self._closed = executor, 0, False
 
-    def staff(self, count: int, warm_up: Callable[[], None]) -> None:
+    def start(self, count: int, warm_up: Callable[[], None]) -> None:
         self.count = count
 
     def run[T](self, timeout_s: float, job: Callable[..., T], *arguments: Any) -> T:

@@ -13,10 +13,10 @@ from fincount.core.system import replacing
 from fincount.media.files import open_source
 from fincount.media.sonar.recording import Sonar
 from fincount.media.video import Packets, Video
+from fincount.results.csv_files import write_records
 from fincount.results.exports.findings import FileFindings, read_findings
 from fincount.results.results import Results
 from fincount.results.summary import Record
-from fincount.results.tables import write_records
 
 PADDING_S = 2.0
 _INDEX = "clip recording file first_frame last_frame file_start_s start_s end_s".split()

@@ -6,10 +6,9 @@ from pathlib import Path
 from fincount.core.errors import FincountError, InputError
 from fincount.results.exports import clips, megadetector, overlay, via, viame
 from fincount.results.results import Results
-from fincount.results.store import Details
-from fincount.results.tables import COLUMNS
+from fincount.results.tables import TABLES
 
-_OURS = {*COLUMNS, "run", "report", "audit", "taxa", "review", "details", "cache"}
+_OURS = {*TABLES, "run", "report", "audit", "review", "results", "cache"}
 _WRITERS = {
     "clips": clips.write,
     "overlay": overlay.write,
@@ -39,7 +38,7 @@ def _spare_originals(results: Results, output: Path) -> None:
     if not output.exists():
         return
     target, root = output.resolve(), results.footage.resolve()
-    footage = {root / file for track in Details(results.folder).tracks() for file in track.files}
+    footage = {root / file.name for info in results.view.infos for file in info.files}
     own_file = (
         target.is_file() and target.parent == results.folder.resolve() and target.stem in _OURS
     )

@@ -17,7 +17,6 @@ from fincount.media.overlay import GREEN, WHITE, draw_overlay
 from fincount.results.exports.findings import FileFindings, read_findings
 from fincount.results.exports.places import places
 from fincount.results.results import Results
-from fincount.results.store import Details
 
 _LONGEST_SIDE = 960
 
@@ -27,13 +26,13 @@ def write(results: Results, output: Path) -> None:
     paths = places(output, read, ".overlay.mp4")
     for files in read_findings(results):
         if path := paths.get(files[0].recording):
-            _encode(_drawn(results, files), results.run.settings.fps, path)
+            _encode(_drawn(files), results.run.settings.fps, path)
 
 
-def _drawn(results: Results, files: list[FileFindings]) -> Iterator[Pixels]:
-    details = Details(results.folder)
-    counts = results.model_of(files[0].recording).card.calibration.counts
-    view = results.view_of(files[0].recording, Sizing(max_pixels=_LONGEST_SIDE * 540))
+def _drawn(files: list[FileFindings]) -> Iterator[Pixels]:
+    recording = files[0].view
+    counts = recording.model.card.calibration.counts
+    view = recording.picture_view(Sizing(max_pixels=_LONGEST_SIDE * 540))
     for file in (file for file in files if file.findings):
         pictures = file.pictures(open_source(file.path), file.findings, view)
         for found, picture in zip(file.findings, pictures, strict=True):
@@ -41,7 +40,7 @@ def _drawn(results: Results, files: list[FileFindings]) -> Iterator[Pixels]:
             what = (
                 f"{len(found.points)} fish" if counts or found.reviewed else f"p {found.p_fish:.2f}"
             )
-            heat = None if found.reviewed else details.frame(file.name, found.frame)[1]
+            heat = None if found.reviewed else recording.heat(found.row)
             points = {GREEN if found.reviewed else WHITE: found.points}
             yield draw_overlay(
                 picture, heat, points, when + what + ", checked" * found.reviewed, _LONGEST_SIDE

@@ -23,9 +23,7 @@ def write(results: Results, path: Path) -> None:
         if file.kind == "still":
             images = iter([(file.path, file.findings[0], file.findings[0].points[:, :2])])
         else:
-            images = _save_frames(
-                file, results.view_of(file.recording, Sizing()), path.with_suffix("")
-            )
+            images = _save_frames(file, file.view.picture_view(Sizing()), path.with_suffix(""))
         for image, found, points in images:
             name, size = relative_name(image, path.parent), image.stat().st_size
             regions = [

@@ -11,13 +11,15 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fincount.core.durations import DEFAULT_FPS, parse_duration
+from fincount.core.durations import parse_duration
 from fincount.core.errors import FincountError
 from fincount.core.progress import Progress, no_progress
 from fincount.core.system import PathName
 from fincount.surveying.workers import Borrowed, Processes, Workers
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from fincount.results.results import Results
 
 
@@ -26,15 +28,16 @@ def survey(
     output: PathName,
     *,
     model: PathName | None = None,
-    fps: float = DEFAULT_FPS,
-    sequence: bool = False,
-    start: str | float = 0,
+    fps: float | None = None,
+    sequence: bool | None = None,
+    start: str | float | None = None,
     end: str | float | None = None,
-    deployments: PathName | None = None,
-    bin: str | float = "1min",
+    deployments: PathName | pd.DataFrame | None = None,
+    bin: str | float | None = None,
     region: tuple[int, int, int, int] | None = None,
     range_m: tuple[float, float] | None = None,
     width_m: float | None = None,
+    clear: str | Sequence[str] = (),
     workers: int | None = None,
     device: str = "auto",
     executor: Executor | None = None,
@@ -42,32 +45,37 @@ def survey(
 ) -> Results:
     """Count the fish in files or folder trees, and write tables and a report to `output`.
 
+        results = survey("footage", "results", deployments="drops.csv")
+        print(results.recordings[["recording", "status", "maxn"]])
+
     A file that cannot be read is marked in `Results.recordings`, and the rest go on. Calling again
-    with the same `output` redoes only what is new, changed or unfinished. With an `executor`,
-    `workers` is the number of jobs that it is given at a time.
+    with the same `output` redoes only what is new, changed or unfinished. It keeps the labels, and
+    every setting from `model` to `width_m` that is neither given nor named in `clear`. In a new
+    folder `fps` is 3 and `bin` is a minute. With an `executor`, `workers` is the number of jobs
+    that it is given at a time.
     """
     if workers is not None and workers < 1:
         raise FincountError("there must be at least one worker")
-    bin_s, start_s = parse_duration(bin), parse_duration(start)
-    end_s = None if end is None else parse_duration(end)
+    times = {"bin_s": bin, "start_s": start, "end_s": end}
+    given = {
+        "model": model,
+        "deployments": deployments,
+        "fps": None if fps is None else float(fps),
+        "sequence": sequence,
+        "region_xywh": region and tuple(map(int, region)),
+        "range_m": range_m and tuple(map(float, range_m)),
+        "width_m": None if width_m is None else float(width_m),
+        **{name: parse_duration(time) for name, time in times.items() if time is not None},
+    }
     paths = [Path(each) for each in ([inputs] if isinstance(inputs, str | PathLike) else inputs)]
     pool: Workers = Borrowed(executor) if executor else Processes()
     with closing(pool):
-        pool.staff(1, _load_libraries)
-        from fincount.results.settings import Settings
-        from fincount.surveying.run import conduct
+        pool.start(1, _load_libraries)
+        from fincount.surveying.run import Request, run_survey
 
-        return conduct(
-            pool,
-            paths,
-            Path(output),
-            Settings(fps, sequence, bin_s, start_s, end_s, region, range_m, width_m),
-            model=model,
-            deployments=deployments,
-            workers=workers,
-            device=device,
-            progress=progress,
-        )
+        cleared = [clear] if isinstance(clear, str) else clear
+        request = Request(paths, Path(output), given, cleared, workers, device, progress)
+        return run_survey(request, pool)
 
 
 def _load_libraries() -> None:

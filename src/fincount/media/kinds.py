@@ -1,0 +1,30 @@
+"""How the kinds of footage differ, so that the layers above need not ask which one they have."""
+
+from dataclasses import dataclass
+
+from fincount.media.files import Kind
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What is true of one kind of footage.
+
+    Attributes:
+        model: The bundled model that counts it.
+        file_is_frame: A recording has a file for each frame, and that frame's number is 0.
+        in_metres: Positions are metres from the instrument, and not pixels.
+        placed_by_clock: The files of a recording carry times that are exact enough to join them by.
+    """
+
+    model: str = "camera"
+    file_is_frame: bool = False
+    in_metres: bool = False
+    placed_by_clock: bool = False
+
+
+KINDS: dict[Kind, Traits] = {
+    "video": Traits(),
+    "still": Traits(file_is_frame=True),
+    "sonar": Traits("sonar", in_metres=True, placed_by_clock=True),
+    "array": Traits("sonar"),
+}
