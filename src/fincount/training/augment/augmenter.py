@@ -51,7 +51,10 @@ class Augmenter:
         self._photographs = [e for e in data.external if not e.present and len(e.image.shape) == 3]
 
     def crop(self, example: Example, side: int, rng: Rng) -> Scene:
-        matrix = crop_matrix(example, self._turning(rng), side, rng)
+        linear = self._turning(rng)
+        if self._augmentation == "camera":
+            linear = _showing_whole_fish(linear, example, side, rng)
+        matrix = crop_matrix(example, linear, side, rng)
         return self._scene(example, matrix, (side, side), rng, may_relabel=True)
 
     def liveliest(self, example: Example, side: int, rng: Rng) -> Scene:
@@ -117,7 +120,7 @@ class Augmenter:
     ) -> None:
         if scene.has_context and example.background and self._backdrops and rng.random() < 0.55:
             camera.swap_background(scene, self._backdrop(scene.size_wh, rng), rng)
-        if scene.has_context and rng.random() < 0.07:
+        if scene.has_context and rng.random() < 0.12:
             camera.hold_still(scene, rng)
         if scene.has_context and rng.random() < 0.25:
             camera.sway(scene, rng)
@@ -126,7 +129,7 @@ class Augmenter:
             camera.open_water(scene, rng)
         # Clutter would hide a fish that is already there, so it is rarer in front of any.
         for draw in (clutter.weed, clutter.litter, clutter.fittings):
-            if rng.random() < (0.04 if len(scene.fish) or example.present else 0.15):
+            if rng.random() < (0.05 if len(scene.fish) or example.present else 0.22):
                 draw(scene, rng)
         if pastes:
             paste_fish(scene, self._pixels, self._sprites, rng)
@@ -142,3 +145,13 @@ class Augmenter:
             if rng.random() < chance:
                 change(scene, rng)
         degrade(scene, rng)
+
+
+def _showing_whole_fish(linear: Floats, example: Example, side: int, rng: Rng) -> Floats:
+    """Now and then, zoom so that the frame's longest fish fills much of the crop, and no more."""
+    zoom = float(abs(np.linalg.det(linear))) ** 0.5
+    longest = float(np.nan_to_num(example.fish[:, 2:]).max(initial=0))
+    if longest and rng.random() < (0.75 if longest * zoom > side else 0.15):
+        wanted = np.clip(rng.uniform(0.5, 1) * side / longest, 0.33, 2.2)
+        return np.asarray(linear * wanted / zoom)
+    return linear

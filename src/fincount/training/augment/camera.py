@@ -37,11 +37,18 @@ def swap_background(scene: Scene, other: Pixels, rng: Rng) -> None:
 
 
 def hold_still(scene: Scene, rng: Rng) -> None:
-    """Let some fish sit in the background and in both neighbours."""
+    """Let some fish linger, so that they also show in the background and in both neighbours."""
     for x, y, width, height in scene.fish[scene.fish[:, 2] > 0]:
-        if rng.random() < 0.6:
-            rows, columns = _box(x, y, 1.3 * width, 1.3 * height)
-            scene.layers[1:, rows, columns] = scene.layers[IMAGE, rows, columns]
+        rows, columns = _box(x, y, 1.3 * width, 1.3 * height)
+        fish = scene.layers[IMAGE, rows, columns]
+        if not fish.size or rng.random() > 0.6:
+            continue
+        drift = np.array([width, height]) * rng.choice([0, rng.uniform(0, 0.25)])
+        for layer, share in ((BACKGROUND, 1.0), (PREVIOUS, 0.3), (FOLLOWING, 0.3)):
+            matrix = np.column_stack([np.eye(2), rng.normal(0, share * drift)])
+            scene.layers[layer, rows, columns] = cv2.warpAffine(
+                fish, matrix, fish.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+            )
 
 
 def sway(scene: Scene, rng: Rng) -> None:

@@ -28,7 +28,7 @@ def paste_fish(scene: Scene, pixels: PixelStore, sprites: list[Sprite], rng: Rng
     """A few unrelated fish, or a school of one or two kinds that swim one way."""
     if rng.random() > _SCHOOL_SHARE:
         for choice in rng.integers(len(sprites), size=rng.integers(1, 5)):
-            fish = _Swimmer(pixels, sprites[choice], log_uniform(rng, 12, 130), None, rng)
+            fish = _Swimmer(pixels, sprites[choice], log_uniform(rng, 14, 190), None, rng)
             fish.swim(scene, rng.uniform(0, scene.size_wh), rng)
         return
     members = int(log_uniform(rng, 4, 40))
@@ -95,7 +95,7 @@ class _Swimmer:
             step *= log_uniform(rng, 0.04, 1.5) * (0.03 if still else 1)
             moves |= {PREVIOUS: -step, FOLLOWING: step * rng.normal(1, 0.3, 2)}
             if still:
-                moves[BACKGROUND] = np.zeros(2)
+                moves[BACKGROUND] = step * rng.uniform(0, 10)
         return moves
 
 

@@ -21,6 +21,7 @@ from fincount.training.targets import KNOWN, UNKNOWN, knowledge_map, motion_map,
 
 _OUTSIDE_SHARE = 0.05
 _MAY_BE_A_FISH = 0.2
+_USUAL_SIZE_CELLS = 3
 _WHOLE_FRAME_COST = 2.5
 
 
@@ -126,9 +127,12 @@ def _located_loss(raw: Tensor, targets: Tensor) -> Tensor:
     # Where the labels are silent, whatever the network takes for a fish is left alone.
     suspected = F.max_pool2d(raw[:, 1].detach(), 5, 1, 2).sigmoid() > _MAY_BE_A_FISH
     judged = (knowledge == KNOWN) | ((knowledge == UNKNOWN) & ~suspected)
+    # Large fish are few beside the schools of specks, but a person never overlooks one.
+    bulk = (targets[:, 2:4].mean(1).exp() / _USUAL_SIZE_CELLS).pow(0.7).clamp(0.7, 3)
+    stress = torch.where((centres == 1) & (size_weights > 0), bulk, 1)
     per_cell = (
         0.3 * losses.poisson_loss(F.softplus(raw[:, 0]), density) * judged
-        + losses.focal_loss(raw[:, 1], centres) * judged
+        + losses.focal_loss(raw[:, 1], centres) * judged * stress
         + 0.25 * (raw[:, 3:] - targets[:, 2:4]).abs().sum(1) * size_weights
     )
     per_frame, countable = per_cell.sum((1, 2)), (knowledge == KNOWN).flatten(1).all(1)
