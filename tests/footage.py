@@ -79,3 +79,11 @@ def overwrite(path, offset, data):
     with path.open("r+b") as file:
         file.seek(offset)
         file.write(data)
+
+
+def with_weed(fish, weed):
+    """Red squares after the white ones, which the square model also takes for fish."""
+    image = scene(fish + weed)
+    for x, y in map(fish_centre, range(fish, fish + weed)):
+        image[y - 8 : y + 8, x - 8 : x + 8, 1:] = 0
+    return image

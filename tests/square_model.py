@@ -3,6 +3,8 @@
 It sees by the red channel, so it also takes a red square for a fish. Its features are the colour.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
@@ -12,13 +14,13 @@ from fincount.model.card import Architecture, Card, Provenance
 from fincount.model.file import write_model
 
 
-def write_square_model(path, counts=True, calibration=None, doubt=0.01):
+def write_square_model(path, counts=True, calibration=None, doubt=0.01, score=0.9, **of_card):
     constants = {
         "red": np.eye(1, 8, dtype=np.float32).reshape(1, 8, 1, 1),
         "bright": np.float32(180),
         # A square covers four cells.
         "to_density": np.float32(0.25),
-        "to_centres": np.float32(0.9),
+        "to_centres": np.float32(score),
         "to_variance": np.float32(doubt**2),
         "to_sizes": np.full((1, 2, 1, 1), 2, np.float32),
         "colour": np.eye(2, 8, 1, np.float32).repeat(8, axis=0).reshape(16, 8, 1, 1) / 2,
@@ -55,5 +57,5 @@ def write_square_model(path, counts=True, calibration=None, doubt=0.01):
         Provenance("camera", seed=0, steps=0, data=("no data",), held_out="nothing"),
         program_version="0",
     )
-    write_model(path, card, model.SerializeToString(), b"", set())
+    write_model(path, replace(card, **of_card), model.SerializeToString(), b"", set())
     return path

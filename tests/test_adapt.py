@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from footage import fish_centre, scene
+from footage import fish_centre, scene, with_weed
 from PIL import Image
 
 import fincount
@@ -15,13 +15,6 @@ from fincount.core.observations import Observations
 from fincount.core.types import Frame
 from fincount.media.stills import array_picture
 from fincount.training.adapt import adapt_model
-
-
-def with_weed(fish, weed):
-    image = scene(fish + weed)
-    for x, y in map(fish_centre, range(fish, fish + weed)):
-        image[y - 8 : y + 8, x - 8 : x + 8, 1:] = 0
-    return image
 
 
 def observed(model, *scenes):

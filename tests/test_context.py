@@ -4,20 +4,23 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from footage import write_still, write_video
+from footage import fish_centre, number_in, scene, write_video
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from square_model import write_square_model
 
 import fincount
 from fincount.analysis.calibration import Calibration
 from fincount.analysis.counts import evidence_of
-from fincount.core.geometry import View
+from fincount.core.geometry import Sizing, View
 from fincount.core.observations import Observations
 from fincount.core.types import Frame
 from fincount.media.context import median
-from fincount.media.motion import as_stills_while_moving
+from fincount.media.exposure import Exposure, relit
+from fincount.media.motion import with_context_that_helps
 from fincount.media.stills import array_picture
+from fincount.model.card import CloserLook
 from fincount.model.maps import Maps
 
 
@@ -73,26 +76,77 @@ def test_evaluating_a_few_frames_gives_the_counts_of_a_survey(footage, tmp_path,
     assert alone.equals(surveyed)
 
 
-def test_stills_have_a_calibration_of_their_own(footage, tmp_path, survey):
-    calibration = Calibration(for_stills=Calibration(density_gain=0.5))
-    model = write_square_model(tmp_path / "two.fincount", calibration=calibration)
-    write_video(footage / "a.mp4", [4] * 6, rate=3)
-    (footage / "labels.csv").write_text("file,frame,count\na.mp4,2,4\n")
-    counts = [
-        fincount.evaluate(model, footage / "labels.csv", stills=stills).frames["count"][0]
-        for stills in (False, True)
+@pytest.fixture(scope="module")
+def doubtful(tmp_path_factory):
+    """It scores a square at a half, which is not enough to tell it from a stone."""
+    calibration = Calibration(peak_weight=1, peak_softness=0.1, discounts_scenery=True)
+    path = tmp_path_factory.mktemp("model") / "doubtful.fincount"
+    return write_square_model(path, calibration=calibration, score=0.5)
+
+
+def on_gravel(*places):
+    image = (
+        np.random.default_rng(0).integers(20, 120, (32, 64, 3), np.uint8).repeat(4, 0).repeat(4, 1)
+    )
+    for x, y in map(fish_centre, places):
+        image[y - 8 : y + 8, x - 8 : x + 8] = 255
+    return image
+
+
+def test_stills_of_a_fixed_camera_lose_what_they_all_show(footage, survey, doubtful):
+    for number in range(1, 7):
+        Image.fromarray(on_gravel(0, number)).save(footage / f"{number}.png")
+    assert survey(footage, model=doubtful).frames["count"].tolist() == [1] * 6
+    pd.DataFrame({"file": [f"{n}.png" for n in range(1, 7)], "count": 1}).to_csv(
+        footage / "labels.csv", index=False
+    )
+    errors = [
+        fincount.evaluate(doubtful, footage / "labels.csv", stills=alone).metrics["mae"]
+        for alone in (False, True)
     ]
-    assert counts == [4, 2]
+    assert errors == [0, 1]
+    assert fincount.load_model(doubtful).predict(footage / "1.png").count == 2
 
 
-def test_stills_have_a_fish_threshold_of_their_own(footage, tmp_path, survey):
-    calibration = Calibration(fish_threshold=1.1, for_stills=Calibration())
-    model = write_square_model(tmp_path / "two.fincount", calibration=calibration)
-    write_video(footage / "a.mp4", [2] * 6, rate=3)
-    write_still(footage / "stills" / "a.png", 2)
-    assert survey(footage, model=model).recordings["fish_fraction"].tolist() == [0, 1]
-    (footage / "labels.csv").write_text("file,count\nstills/a.png,2\n")
-    assert fincount.evaluate(model, footage / "labels.csv").metrics["false_negative_rate"] == 0
+def test_fish_in_a_frozen_picture_are_counted(footage, survey, doubtful):
+    write_video(footage / "a.mp4", [0] * 9, rate=3, change=lambda _: on_gravel(0, 3, 9))
+    assert survey(footage, model=doubtful).frames["count"].tolist() == [3] * 9
+
+
+@pytest.mark.parametrize(
+    "blind",
+    [
+        lambda image: image * 0,
+        lambda image: image * 0 + 255,
+        lambda image: image // 10 + 140,
+        lambda image: cv2.add(image, 150),
+    ],
+    ids=["black", "white", "silt", "flash"],
+)
+def test_a_frame_that_shows_nothing_is_unread(footage, survey, blind):
+    def change(image):
+        return blind(on_gravel()) if 4 <= number_in(image) <= 7 else on_gravel()
+
+    write_video(footage / "a.mp4", [0] * 14, rate=3, change=change)
+    results = survey(footage)
+    assert results.frames["count"].isna().tolist() == [4 <= n <= 7 for n in range(14)]
+    assert results.recordings["maxn"].tolist() == [0]
+
+
+def test_context_is_brought_to_the_light_of_a_fading_frame():
+    bright = on_gravel()
+    faded = (bright * 0.55).astype(np.uint8)
+    context = relit(bright, Exposure.of(bright), Exposure.of(faded))
+    assert np.abs(context.astype(int) - faded).mean() < 2
+
+
+def test_only_frames_with_many_fish_get_a_closer_look(tmp_path):
+    rule, sizing = CloserLook(many=6), Sizing(max_pixels=256 * 128)
+    path = write_square_model(tmp_path / "m.fincount", sizing=sizing, closer_look=rule)
+    model = fincount.load_model(path)
+    few, many = (model.predict(scene(n).repeat(2, 0).repeat(2, 1)) for n in (2, 9))
+    assert (few.density.shape, many.density.shape) == ((16, 32), (32, 64))
+    assert np.abs(few.detections.xy - [(48, 48), (112, 48)]).max() < 1
 
 
 def test_doubtful_scenery_is_discounted_but_a_clear_still_fish_is_not():
@@ -109,7 +163,7 @@ def test_doubtful_scenery_is_discounted_but_a_clear_still_fish_is_not():
 
 def taken_as_moving(images):
     pictures = [array_picture(image, View()) for image in images]
-    (frame,) = as_stills_while_moving(
+    (frame,) = with_context_that_helps(
         [Frame(pictures[3], median(images), pictures[2], pictures[4])]
     )
     return frame.background is None

@@ -6,7 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fincount.analysis import audit, metrics
-from fincount.analysis.calibrate import fit_intervals, fit_presence, for_other_sites
+from fincount.analysis.calibrate import (
+    Truth,
+    fit_counts,
+    fit_intervals,
+    fit_presence,
+    for_other_sites,
+)
 from fincount.analysis.calibration import Calibration
 from fincount.analysis.counts import counts_from, evidence_of
 from fincount.analysis.series import find_events, maxn_sample, supported_counts
@@ -73,27 +79,46 @@ def noisy_frames(rng, frames):
     return stills(1 - np.exp(-means), means, 0.3 * means**0.4), rng.poisson(means).astype(float)
 
 
+def fitted_intervals(evidence, counts):
+    return fit_intervals(
+        Calibration(), evidence.density_sum, evidence.uncertainty, Truth.of(counts)
+    )
+
+
+def covered(evidence, counts, calibration):
+    figures = counts_from(evidence, calibration)
+    return (figures.count_low <= counts) & (counts <= figures.count_high)
+
+
 def test_intervals_cover_nine_in_ten_in_every_band():
     rng = np.random.default_rng(0)
-    calibration = fit_intervals(Calibration(), *noisy_frames(rng, 2000))
+    evidence, counts = noisy_frames(rng, 2000)
+    calibration = fit_counts(Calibration(), evidence, Truth.of(counts))
     evidence, counts = noisy_frames(rng, 4000)
-    figures = counts_from(evidence, calibration)
-    covered = (figures.count_low <= counts) & (counts <= figures.count_high)
+    inside, expected = covered(evidence, counts, calibration), evidence.density_sum
     for low, high in [(0, 0.5), (0.5, 3.5), (3.5, 30), (30, 999)]:
-        assert 0.87 < covered[(figures.expected >= low) & (figures.expected < high)].mean() < 0.97
+        assert 0.87 < inside[(expected >= low) & (expected < high)].mean() < 0.97
+
+
+def test_intervals_hold_in_the_worst_water_though_it_has_few_frames():
+    rng = np.random.default_rng(0)
+    water = np.repeat([0, 1], [1000, 100])
+    evidence = stills([0.9] * 1100, 20.0, 1.0)
+    counts, others = (20 + rng.normal(0, 1 + 3 * water, (2, 1100))).round()
+    calibration = fit_counts(Calibration(), evidence, Truth(counts, water, np.arange(1100)))
+    assert covered(evidence, others, calibration)[water == 1].mean() > 0.85
 
 
 def test_intervals_for_other_sites_do_not_shrink_to_fit_easy_ones():
-    evidence, counts = stills([0.9] * 100, 2.0, 0.8), np.full(100, 2.0)
-    fitted = fit_intervals(Calibration(), evidence, counts)
-    assert bounds(evidence, fitted) == (2, 2)
+    evidence = stills([0.9] * 100, 2.0, 0.8)
+    fitted = fitted_intervals(evidence, np.full(100, 2.0))
+    assert bounds(evidence, fitted) == (2, 3)
     assert bounds(evidence, for_other_sites(fitted)) == (1, 3)
 
 
 def test_too_few_frames_keep_intervals_wide():
     exact = stills([0.9] * 10, 4.0, 0.1)
-    low, high = bounds(exact, fit_intervals(Calibration(), exact, np.full(10, 4.0)))
-    assert (low, high) == (2, 6)
+    assert bounds(exact, fitted_intervals(exact, np.full(10, 4.0))) == (2, 6)
 
 
 def test_probabilities_are_calibrated_and_the_threshold_keeps_its_recall():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from footage import scene, seconds, write_video
+from footage import scene, seconds, with_weed, write_video
 from labelling import Person
 
 import fincount
@@ -27,8 +27,14 @@ def test_a_version_1_model(v1):
 
 def test_a_version_2_model():
     model = fincount.load_model(STORED / "v2" / "squares.fincount")
-    assert (model.card.calibration.pools_frames, model.card.calibration.peak_fade) == (True, 0.25)
-    assert model.predict(scene(4)).count == 2  # Its calibration for stills halves the count.
+    assert model.card.calibration.pools_frames
+    assert model.predict(scene(4)).count == 4
+
+
+def test_a_version_3_model():
+    model = fincount.load_model(STORED / "v3" / "squares.fincount")
+    assert model.card.calibration.lesson.frames == 4
+    assert model.predict(with_weed(4, 3)).detections.wh.tolist() == [[16, 16]] * 4
 
 
 def files_of(folder):

@@ -142,7 +142,7 @@ def test_adapting_reports_before_and_after_and_admits_too_few_labels(labels, tmp
     )
     assert done.returncode == 0, done.stderr
     assert "before" in done.stdout
-    assert "intervals are kept wide" in done.stdout
+    assert "intervals stay those of camera" in done.stdout
     assert fincount.load_model(tmp_path / "site.fincount").card.provenance.started_from == "camera"
 
 

@@ -14,7 +14,7 @@ from scipy.linalg import solve
 from fincount.analysis.calibration import Calibration, Lesson
 from fincount.analysis.counts import estimate
 from fincount.analysis.marks import Marks, verdicts
-from fincount.analysis.rescore import SLOPE, expit, inputs_of, logit, rescored
+from fincount.analysis.rescore import SLOPE, expit, inputs_of, logit, rescored, thresholds
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.detections import Detections
 from fincount.core.errors import FincountError
@@ -73,7 +73,8 @@ def most_instructive(observations: Observations, calibration: Calibration, numbe
     Each is the frame whose doubtful candidates the earlier choices say least about.
     """
     seen = rescored(observations, calibration)
-    chance = expit(SLOPE * (logit(seen.candidates.score) - _threshold(calibration)))
+    even = thresholds(seen.frames, calibration)[seen.frame_of]
+    chance = expit(SLOPE * (logit(seen.candidates.score) - even))
     doubt = chance * (1 - chance)
     by_frame = np.bincount(seen.frame_of, doubt, len(seen))
     # A spread of the doubtful frames is enough to choose from.
@@ -138,7 +139,7 @@ class _Examples:
             raise FincountError(NO_FEATURES)
         frame_of = np.arange(len(marks)).repeat([len(part) for part in parts])
         inputs = inputs_of(found, frames, frame_of).astype(float)
-        odds = logit(found.score).clip(-3.5, None) - _threshold(start)
+        odds = logit(found.score).clip(-3.5, None) - thresholds(frames, start)[frame_of]
         if start.lesson and len(found):
             odds += inputs @ start.lesson.weights
         keys = [row if each.group is None else (each.group,) for row, each in enumerate(marks)]
@@ -203,7 +204,3 @@ def _regression(inputs: Floats, odds: Floats, is_fish: Floats, weights: Floats) 
 
 def _prior(inputs: int) -> Floats:
     return np.r_[_PRIOR[:4], np.full(inputs - 4, _PRIOR[4])]
-
-
-def _threshold(calibration: Calibration) -> float:
-    return float(logit(np.array(calibration.peak_threshold)))

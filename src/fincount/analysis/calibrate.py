@@ -1,90 +1,145 @@
 """Fit a model's calibration to frames that it was not trained on."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.counts import Evidence, blend, error_scale
+from fincount.analysis.counts import Evidence, error_scale, expected_count
 from fincount.analysis.metrics import recall_threshold
 from fincount.analysis.rescore import expit
-from fincount.core.arrays import Bools, Floats
+from fincount.core.arrays import Bools, Floats, Ints
+from fincount.core.columns import Columns
 
 COVERAGE = 0.9
 MIN_FRAMES = 30
 _MIN_PER_CLASS = 10
 CROWD = 25
-_PEAK_THRESHOLDS = (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6)
-# (weight, fade). Peaks alone would undercount a school that is larger than any held-out one.
-_BLENDS = ((0.0, 0.0), (0.25, 0.0), (0.5, 0.0), (0.75, 0.0), (1.0, 0.25))
 _NORMAL_REACH = 1.645
 _BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
+_FOLDS = 5
+_BIAS_COST = 3
+_FEWEST_OF_A_WATER = 20
+# Each value that is fitted: its bounds, and a change in it that needs some evidence.
+_FITTED = {
+    "peak_weight": ((0.0, 1.0), 0.5),
+    "peak_threshold": ((0.1, 0.7), 0.1),
+    "peak_softness": ((0.15, 0.6), 0.2),
+    "closer_shift": ((-1.0, 1.0), 0.5),
+    "density_gain": ((0.5, 2.0), 0.4),
+}
 
 
-def fit_counting(start: Calibration, evidence: Evidence, counts: Floats) -> Calibration:
-    """Choose a blend of density and peaks. `start` stays unless another is clearly better."""
-    if len(counts) < MIN_FRAMES or not counts.any():
+@dataclass(frozen=True)
+class Truth(Columns):
+    """True counts of held-out frames. Each `water` weighs alike, however many frames it has.
+
+    Frames with the same `clip` number are too alike to check one another.
+    """
+
+    count: Floats
+    water: Ints
+    clip: Ints
+
+    @classmethod
+    def of(cls, count: Floats) -> Truth:
+        """Separate frames from one water."""
+        return cls(count, np.zeros(len(count), int), np.arange(len(count)))
+
+
+def fit_counts(start: Calibration, evidence: Evidence, truth: Truth) -> Calibration:
+    """Fit the count, and then its intervals on errors that the fit had not seen.
+
+    This is cross-conformal calibration: each frame's error comes from a count that was fitted
+    without its clip, so that few frames can serve both ends.
+    """
+    folds, unseen = truth.clip % _FOLDS, np.zeros(len(truth))
+    for fold in np.unique(folds):
+        fitted = fit_counting(start, evidence[folds != fold], truth[folds != fold])
+        unseen[folds == fold] = expected_count(evidence[folds == fold], fitted)
+    return fit_intervals(fit_counting(start, evidence, truth), unseen, evidence.uncertainty, truth)
+
+
+def fit_counting(start: Calibration, evidence: Evidence, truth: Truth) -> Calibration:
+    """The thresholds that give the least error in each water, relative to its mean count."""
+    if len(truth) < MIN_FRAMES or not truth.count.any():
         return start
-
-    density = evidence.density_sum
-    peaks = {
-        threshold: evidence.peaks_above(threshold)
-        for threshold in (start.peak_threshold, *_PEAK_THRESHOLDS)
-    }
-
-    def error(trial: Calibration) -> float:
-        errors = blend(trial, peaks[trial.peak_threshold], density) - counts
-        # The second term keeps the mean honest: the least absolute error alone would run low.
-        return float(np.abs(errors).mean() + 0.5 * abs(errors.mean()))
-
-    # Among sparse fish, bias varies with the site, so only half of it is corrected.
-    trust = 1.0 if counts.mean() >= CROWD else 0.5
-    gain = float(np.clip(counts.sum() / max(float(density.sum()), 1e-6), 0.5, 2) ** trust)
-    trials = (
-        replace(
-            start, peak_weight=weight, peak_threshold=threshold, peak_fade=fade, density_gain=gain
-        )
-        for threshold in _PEAK_THRESHOLDS
-        for weight, fade in _BLENDS
-        # Density alone can suit the held-out frames, but it strays furthest at the next site.
-        if weight >= min(start.peak_weight, 0.5)
+    water = np.unique(truth.water, return_inverse=True)[1]
+    frames = np.bincount(water)
+    fish, trust = (
+        np.maximum(np.bincount(water, truth.count), frames),
+        frames / (frames + MIN_FRAMES),
     )
-    best = min(trials, key=error)
-    return best if error(best) < 0.97 * error(start) else start
+    bounds, steps = zip(*_FITTED.values(), strict=True)
+    first = np.array([getattr(start, name) for name in _FITTED])
+
+    def trial(values: Floats) -> Calibration:
+        chosen: dict[str, Any] = dict(zip(_FITTED, values.tolist(), strict=True))
+        return replace(start, **chosen)
+
+    def cost(values: Floats) -> float:
+        errors = expected_count(evidence, trial(values)) - truth.count
+        size, bias = (np.bincount(water, each) / fish for each in (np.hypot(errors, 0.2), errors))
+        # The least absolute error alone would run low, and a survey adds its counts up.
+        pull = 0.1 * (((values - first) / steps) ** 2).sum() / len(truth) ** 0.5
+        return float(trust @ (size + _BIAS_COST * bias**2) + pull)
+
+    return trial(minimize(cost, first, bounds=bounds, tol=1e-5).x.round(3))
 
 
-def fit_intervals(start: Calibration, evidence: Evidence, counts: Floats) -> Calibration:
-    """Split conformal calibration, scaled by the learned uncertainty, by band of the estimate."""
-    if len(counts) < MIN_FRAMES:
-        wide = Calibration()
-        return replace(
-            start, band_edges=(), band_reach=wide.band_reach, largest_count=0.0, frames=len(counts)
-        )
-    expected = blend(start, evidence.peaks_above(start.peak_threshold), evidence.density_sum)
-    scores = np.abs(counts - expected) / error_scale(expected, evidence.uncertainty)
+def fit_intervals(
+    start: Calibration, expected: Floats, uncertainty: Floats, truth: Truth
+) -> Calibration:
+    """The narrowest intervals that cover nine frames in ten in every water, by band of the count.
+
+    With too few frames, those of `start` stay.
+    """
+    if len(truth) < MIN_FRAMES:
+        return replace(start, frames=len(truth))
+    errors = (truth.count - expected) / error_scale(expected, uncertainty)
     edges: list[float] = []
     for edge in _BAND_EDGES:
         in_band = (expected >= (edges[-1] if edges else 0)) & (expected < edge)
         if min(in_band.sum(), (expected >= edge).sum()) >= MIN_FRAMES:
             edges.append(edge)
     bands = np.searchsorted(edges, expected, "right")
-    reach = tuple(_conformal_quantile(scores[bands == band]) for band in range(len(edges) + 1))
+    reaches = [_reach(errors[bands == n], truth.water[bands == n]) for n in range(len(edges) + 1)]
+    below, above = zip(*reaches, strict=True)
     return replace(
         start,
         band_edges=tuple(edges),
-        band_reach=reach,
-        largest_count=float(counts.max()),
-        frames=len(counts),
+        band_reach=above,
+        band_reach_below=below,
+        largest_count=float(truth.count.max()),
+        frames=len(truth),
     )
+
+
+def _reach(errors: Floats, water: Ints) -> tuple[float, float]:
+    """How far down and up. Missed fish make errors lopsided, so the two may differ."""
+    own = (errors[water == each] for each in np.unique(water))
+    groups = [errors, *(each for each in own if len(each) >= _FEWEST_OF_A_WATER)]
+    # The tenth that is left uncovered is shared between the two ends, in whichever way is best.
+    options = []
+    for share_below in (0.2, 0.35, 0.5, 0.65, 0.8):
+        below = max(conformal_quantile(-each, 1 - share_below * (1 - COVERAGE)) for each in groups)
+        above = max(conformal_quantile(np.where(-e > below, np.inf, e), COVERAGE) for e in groups)
+        options.append((round(max(below, 0.0), 3), round(max(above, 0.0), 3)))
+    return min(options, key=sum)
 
 
 def for_other_sites(fitted: Calibration) -> Calibration:
     """A few held-out sites can all happen to be easy. So for a model that is meant to travel, no
     interval is tighter than the network's own uncertainty implies."""
-    return replace(fitted, band_reach=tuple(max(r, _NORMAL_REACH) for r in fitted.band_reach))
+    below, above = (
+        tuple(max(reach, _NORMAL_REACH) for reach in each)
+        for each in (fitted.reach_below, fitted.band_reach)
+    )
+    return replace(fitted, band_reach=above, band_reach_below=below)
 
 
 def fit_presence(start: Calibration, evidence: Evidence, present: Bools) -> Calibration:
@@ -105,5 +160,6 @@ def fit_presence(start: Calibration, evidence: Evidence, present: Bools) -> Cali
     return replace(fitted, fish_threshold=float(np.clip(recall_threshold(fish), 0.05, 0.5)))
 
 
-def _conformal_quantile(scores: Floats) -> float:
-    return float(np.sort(scores)[math.ceil((len(scores) + 1) * COVERAGE) - 1])
+def conformal_quantile(scores: Floats, coverage: float) -> float:
+    """The score that a new one stays within, with that chance. With few, it is the largest."""
+    return float(np.sort(scores)[min(math.ceil((len(scores) + 1) * coverage), len(scores)) - 1])

@@ -20,43 +20,47 @@ class Lesson:
 class Calibration:
     """Fitted on held-out frames by `analysis.calibrate`. The defaults claim very little.
 
-    The estimate blends the density's sum with the number of candidates above `peak_threshold`,
-    give or take `peak_softness` in log odds. Peaks merge in a school, so each one lowers their
-    weight by `peak_fade`. The interval reaches `band_reach` times the error scale each way, by
-    band of the estimate.
-
-    With `discounts_scenery`, the maps first pass through `Maps.without_scenery`. With
-    `pools_frames`, frames within `pool_reach_s` are averaged in. Without motion to go by, a
-    network takes more stones for fish, so `for_stills` is fitted apart.
+    Attributes:
+        counts: False for a model that only tells fish from no fish.
+        peak_threshold: The score at which a candidate counts for half a fish. It counts for nearly
+            all or none of one a few times `peak_softness` further on, in log odds.
+        closer_shift: How much lower that threshold lies, in log odds, after a closer look.
+        peak_weight: The candidates' share of the count. The rest is the density's sum, times
+            `density_gain`, which still holds where fish are too dense to tell apart.
+        presence_weights: Give `p_fish` from the top score, the density's sum and a constant.
+        fish_threshold: The `p_fish` from which a frame is taken to have fish.
+        band_reach: For each band of the count, how many times the error scale an interval reaches
+            up. It reaches as far down, unless there is a `band_reach_below`.
+        frames: How many frames the intervals were fitted on, with up to `largest_count` fish.
+        discounts_scenery: Whether maps pass through `Maps.without_scenery`.
+        pools_frames: Whether frames within `pool_reach_s` settle a doubtful one.
     """
 
     counts: bool = True
     peak_weight: float = 0.0
     peak_threshold: float = 0.35
+    peak_softness: float = 0.3
+    closer_shift: float = 0.0
     density_gain: float = 1.0
     presence_weights: tuple[float, float, float] = (1.0, 0.0, 0.0)
     fish_threshold: float = 0.5
     band_edges: tuple[float, ...] = ()
     band_reach: tuple[float, ...] = (6.0,)
+    band_reach_below: tuple[float, ...] = ()
     largest_count: float = 0.0
     frames: int = 0
     discounts_scenery: bool = False
     pools_frames: bool = False
-    peak_fade: float = 0.0
-    for_stills: Calibration | None = None
-    peak_softness: float = 0.3
     pool_reach_s: float = 1.4
-    discounts_still_scenery: bool = False
-    least_point_score: float = 0.0
     lesson: Lesson | None = None
 
     def __post_init__(self) -> None:
-        if len(self.band_reach) != len(self.band_edges) + 1:
+        if {len(self.band_reach), len(self.reach_below)} != {len(self.band_edges) + 1}:
             raise ValueError("the interval bands do not match their edges")
 
-    def threshold(self, stills: bool) -> float:
-        """The `p_fish` from which a frame is taken to have fish."""
-        return (self.for_stills if stills and self.for_stills else self).fish_threshold
+    @property
+    def reach_below(self) -> tuple[float, ...]:
+        return self.band_reach_below or self.band_reach
 
 
 @dataclass(frozen=True)

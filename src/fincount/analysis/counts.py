@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.rescore import expit, fish_shares, logit, rescored
+from fincount.analysis.rescore import expit, logit, rescored, thresholds
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.columns import Columns, Rows
 from fincount.core.observations import NO_WINDOW, FrameOutputs, Observations
@@ -47,25 +47,24 @@ def estimate(observations: Observations, calibration: Calibration) -> Estimates:
     rank = np.arange(len(order)) - (np.cumsum(per_frame) - per_frame)[frame_of]
     is_fish = np.empty(len(order), bool)
     is_fish[order] = rank < counts.count[frame_of]
-    return Estimates(counts, is_fish & (score >= calibration.least_point_score), score)
+    return Estimates(counts, is_fish, score)
 
 
 @dataclass(frozen=True)
 class Evidence:
     """What the counting rules go by, frame by frame, after any pooling.
 
-    `peaks_above` gives the number of candidates above a threshold.
+    `peaks` gives the number of candidates that a calibration takes for fish.
     """
 
     density_sum: Floats
     top: Floats
     uncertainty: Floats
-    still: Bools
-    peaks_above: Callable[[float], Floats]
+    peaks: Callable[[Calibration], Floats]
 
     def __getitem__(self, rows: Rows) -> Evidence:
-        arrays = self.density_sum[rows], self.top[rows], self.uncertainty[rows], self.still[rows]
-        return Evidence(*arrays, lambda threshold: self.peaks_above(threshold)[rows])
+        arrays = self.density_sum[rows], self.top[rows], self.uncertainty[rows]
+        return Evidence(*arrays, lambda rules: self.peaks(rules)[rows])
 
     def presence_features(self) -> Floats:
         terms = logit(self.top), np.log(self.density_sum + 1e-3), np.ones(len(self.top))
@@ -75,50 +74,49 @@ class Evidence:
 def evidence_of(observations: Observations, calibration: Calibration) -> Evidence:
     frames, odds = observations.frames, logit(observations.candidates.score)
 
-    def peaks_above(threshold: float) -> Floats:
-        shares = fish_shares(odds, threshold, calibration.peak_softness)
+    def peaks(rules: Calibration) -> Floats:
+        # Near the threshold, a candidate counts for a part of a fish.
+        above = odds - thresholds(frames, rules)[observations.frame_of]
+        shares = expit(above / rules.peak_softness)
         return np.bincount(observations.frame_of, shares, len(frames)).astype(float)
 
     sums, tops, doubts = np.array([frames.density_sum, frames.top, frames.uncertainty], float)
-    alone = Evidence(sums, tops, doubts, frames.still, peaks_above)
+    alone = Evidence(sums, tops, doubts, peaks)
     return _pooled(alone, frames, calibration) if calibration.pools_frames else alone
 
 
 def counts_from(evidence: Evidence, calibration: Calibration) -> Counts:
-    if calibration.for_stills and evidence.still.any():
-        stills = counts_from(evidence, replace(calibration.for_stills, lesson=calibration.lesson))
-        if evidence.still.all():
-            return stills
-        moving = counts_from(evidence, replace(calibration, for_stills=None)).columns()
-        return Counts(
-            **{n: np.where(evidence.still, each, moving[n]) for n, each in stills.columns().items()}
-        )
     p_fish = expit(evidence.presence_features() @ calibration.presence_weights)
     if not calibration.counts:
         unknown = np.full(len(p_fish), np.nan)
         return Counts(unknown, unknown, unknown, unknown, unknown, p_fish)
-    peaks = evidence.peaks_above(calibration.peak_threshold)
-    expected = blend(calibration, peaks, evidence.density_sum)
+    expected = expected_count(evidence, calibration)
     low, high = interval(calibration, expected, evidence.uncertainty)
     return Counts(expected.round(), expected, low, high, evidence.uncertainty, p_fish)
 
 
-def blend(calibration: Calibration, peaks: Floats, density_sum: Floats) -> Floats:
-    weight = calibration.peak_weight / (1 + calibration.peak_fade * peaks)
-    fish = weight * peaks + (1 - weight) * calibration.density_gain * density_sum
-    return fish * calibration.lesson.gain if calibration.lesson else fish
+def expected_count(evidence: Evidence, calibration: Calibration) -> Floats:
+    weight, lesson = calibration.peak_weight, calibration.lesson
+    fish = (1 - weight) * calibration.density_gain * evidence.density_sum
+    if weight:
+        fish = fish + weight * evidence.peaks(calibration)
+    return fish * lesson.gain if lesson else fish
 
 
 def interval(
     calibration: Calibration, expected: Floats, uncertainty: Floats
 ) -> tuple[Floats, Floats]:
+    """The whole numbers that lie within reach of the estimate."""
     band = np.searchsorted(calibration.band_edges, expected, "right")
-    half = np.take(calibration.band_reach, band) * error_scale(expected, uncertainty)
+    scale = error_scale(expected, uncertainty)
     # Nothing was measured above the largest calibration count, so the interval opens up there.
-    half += 0.3 * np.maximum(0, expected - calibration.largest_count)
-    low, high = np.ceil(expected - half - 1e-6), np.floor(expected + half + 1e-6)
+    beyond = 0.3 * np.maximum(0, expected - calibration.largest_count) + 1e-6
+    low = np.ceil(expected - np.take(calibration.reach_below, band) * scale - beyond)
+    high = np.floor(expected + np.take(calibration.band_reach, band) * scale + beyond)
     whole = expected.round()
-    return np.abs(np.minimum(low, whole).clip(0)), np.maximum(high, whole)
+    low, high = np.abs(np.minimum(low, whole).clip(0)), np.maximum(high, whole)
+    # Where there is one fish, another can hide behind it, so no such count is ever certain.
+    return low, high + ((low == high) & (whole > 0))
 
 
 def error_scale(expected: Floats | float, uncertainty: Floats) -> Floats:
@@ -149,8 +147,7 @@ def _pooled(alone: Evidence, frames: FrameOutputs, calibration: Calibration) -> 
         mean(alone.density_sum),
         mean(alone.top),
         mean(alone.uncertainty),
-        alone.still,
-        lambda threshold: mean(alone.peaks_above(threshold)),
+        lambda rules: mean(alone.peaks(rules)),
     )
 
 

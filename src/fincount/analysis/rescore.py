@@ -30,7 +30,8 @@ def rescored(observations: Observations, calibration: Calibration) -> Observatio
     )
     score = expit(after).astype(np.float32)
     # The density has no features of its own, so it rises and falls with the frame's candidates.
-    chances = (fish_shares(each, calibration.peak_threshold, 1 / SLOPE) for each in (before, after))
+    even = thresholds(frames, calibration)[frame_of]
+    chances = (expit(SLOPE * (each - even)) for each in (before, after))
     old, new = (np.bincount(frame_of, each, len(frames)) for each in chances)
     ratio = (new + _UNEXPLAINED) / (old + _UNEXPLAINED)
     top, starts = frames.top.copy(), np.flatnonzero(np.diff(frame_of, prepend=-1))
@@ -52,9 +53,10 @@ def inputs_of(found: Detections, frames: FrameOutputs, frame_of: Ints) -> Floats
     return inputs
 
 
-def fish_shares(odds: Floats, threshold: float, softness: float) -> Floats:
-    """How much of a fish each candidate counts for: near the threshold, it is a part of one."""
-    return expit((odds - logit(np.array(threshold))) / softness)
+def thresholds(frames: FrameOutputs, calibration: Calibration) -> Floats:
+    """By frame, the log odds at which a candidate is as likely a fish as not."""
+    usual = logit(np.array(calibration.peak_threshold))
+    return np.asarray(usual - calibration.closer_shift * (frames.zoom > 1))
 
 
 def logit(p: Floats) -> Floats:

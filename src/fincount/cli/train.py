@@ -77,5 +77,6 @@ def report(trained: Trained, start: str | None) -> None:
     ):
         say(f"\nOn those frames, {start} did better. Check the labels, or add more.")
     if not trained.calibrated:
-        say("\nToo few frames were held out to calibrate on, so the intervals are kept wide.")
+        kept = f"stay those of {start}" if start else "are kept wide"
+        say(f"\nToo few frames were held out to calibrate on, so the intervals {kept}.")
     say(f"\nModel: {trained.path}")

@@ -41,7 +41,7 @@ class Frame:
     """A picture with its temporal context. A lone still has none.
 
     Frames with the same `window` have the same background. `time_s` counts within the file.
-    `scenery` is the median of other stills from the same fixed camera.
+    `scenery` is the view without its fish: the median of a fixed camera's frames or stills.
     """
 
     picture: Picture

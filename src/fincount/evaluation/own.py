@@ -12,7 +12,6 @@ from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
 from fincount.evaluation.observe import observe
 from fincount.evaluation.predicted import GEOMETRY, Predicted, are_stills
-from fincount.labels.footage import clip_names
 from fincount.labels.labelset import LabelSet
 from fincount.media.fingerprint import fingerprint
 from fincount.model.file import frame_key, learned_frames
@@ -53,7 +52,7 @@ def model_predictions(
         frames,
         fish[kept],
         frame_of,
-        calibration.threshold(stills or bool(clip_names(labelled).eq("").all())),
+        calibration.fish_threshold,
         smooths_maxn=True,
         learned_frames=_learned(model, labelled.assign(number=numbers)),
         heat=dict(zip(zip(seen.items, numbers, strict=True), outputs.heat, strict=True)),

@@ -1,15 +1,17 @@
-"""Tell a camera that has moved from a scene that has."""
+"""Choose the context that helps a frame, by what has moved: the camera, the scene or nothing."""
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 
 import cv2
 import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
+from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame, Picture
-from fincount.media.source import as_grey
+from fincount.media.source import as_grey, resize
 
 _SIZE_WH = (256, 144)
 _SAME_VIEW = 0.5
@@ -18,9 +20,23 @@ _RIGID_SHARE = 0.45
 _SHIFT_PIXELS = 2
 # A hand that pauses or turns back has not become a tripod.
 _PAUSE_S = 1.5
+_FROZEN_SIZE_WH, _FROZEN_LEVELS = (128, 72), 8
 
 
-def as_stills_while_moving(frames: Iterable[Frame]) -> Iterator[Frame]:
+def with_context_that_helps(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Each frame with its `scenery`, where that can tell fish from stones, and without context
+    where that would mislead."""
+    small = ArrayMemo(lambda pixels: resize(pixels, _FROZEN_SIZE_WH), 4)
+    for frame in _as_stills_while_moving(frames):
+        scenery = frame.background if frame.scenery is None else frame.scenery
+        # In a frozen picture, staying put is no sign that something is not a fish.
+        frozen = scenery is None or (
+            cv2.norm(small(frame.picture.pixels), small(scenery), cv2.NORM_INF) <= _FROZEN_LEVELS
+        )
+        yield replace(frame, scenery=None if frozen else scenery)
+
+
+def _as_stills_while_moving(frames: Iterable[Frame]) -> Iterator[Frame]:
     """Take the context from frames whose camera has moved, or every stone would seem to swim.
 
     Such a frame does not fit its background. Nor does seagrass, but no one change of view explains

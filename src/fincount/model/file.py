@@ -3,6 +3,7 @@
 import hashlib
 import zipfile
 import zlib
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -59,9 +60,14 @@ def optional_parts(path: Path) -> dict[str, bytes]:
 def read_card(path: Path) -> Card:
     text = read_part(path, CARD)
     try:
-        return decode_versioned(path, text, Card, FORMAT_VERSION)
+        card = decode_versioned(path, text, Card, FORMAT_VERSION)
     except msgspec.DecodeError as error:
         raise InputError(path, f"its card is damaged ({error})") from error
+    # Format 2 could let the peaks' weight fade as they grew in number. It keeps that at four.
+    if card.format_version == 2 and msgspec.json.decode(text)["calibration"].get("peak_fade"):
+        weight = card.calibration.peak_weight / 2
+        card = replace(card, calibration=replace(card.calibration, peak_weight=weight))
+    return card
 
 
 def frame_key(content: str, frame: int) -> str:

@@ -114,7 +114,7 @@ class Model:
         self, source: Source, windows: Sequence[Window], view: View
     ) -> Iterator[Frame | Unread]:
         """The shots of the windows, drawn as large as this model may need, with their context."""
-        scenery = self.card.calibration.discounts_still_scenery
+        scenery = self.card.calibration.discounts_scenery
         return read_frames(source, windows, self._enlarged(view), screen=True, scenery=scenery)
 
     def features_at(self, frame: Frame, xy: Floats) -> Detections:

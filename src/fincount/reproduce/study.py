@@ -95,7 +95,7 @@ class Study:
             # The papers see one frame at a time, so the default is also judged that way.
             for suffix in ("-stills", "")[not model.card.architecture.uses_context :]:
                 frames = evaluate(model, row.labels[0], split="test", stills=bool(suffix)).frames
-                frames["threshold"] = model.card.calibration.threshold(stills=bool(suffix))
+                frames["threshold"] = model.card.calibration.fish_threshold
                 frames["steps"] = model.card.provenance.steps
                 write_csv(frames, path.with_name(f"{row.name}{suffix}_{trial}.csv"))
 

@@ -49,7 +49,7 @@ class RecordingView:
         self.info: RecordingInfo = survey.infos[number]
         self.name, self.timed = self.info.name, self.info.duration_s is not None
         self.model: ModelUsed = survey.run.models[self.info.model]
-        self.threshold = self.model.card.calibration.threshold(stills=not self.timed)
+        self.threshold = self.model.card.calibration.fish_threshold
 
     @cached_property
     def modelled(self) -> Frames:

@@ -183,7 +183,7 @@ def _draw_best_frame(
 ) -> None:
     """Have the report's picture ready, while the file is open and there are workers to draw it."""
     info, frames, seen = counted.info, counted.frames, counted.observations
-    threshold = model.card.calibration.threshold(stills=info.duration_s is None)
+    threshold = model.card.calibration.fish_threshold
     if (row := Series(frames, info, threshold, model.card.series).best_row) is None:
         return
     file, frame = int(frames.file[row]), int(frames.frame[row])

@@ -1,21 +1,31 @@
 """What the validation frames say about a trained network: its calibration and its accuracy."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pandas as pd
 
-from fincount.analysis.calibrate import fit_counting, fit_intervals, fit_presence, for_other_sites
+from fincount.analysis.calibrate import (
+    Truth,
+    fit_counts,
+    fit_intervals,
+    fit_presence,
+    for_other_sites,
+)
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.counts import Evidence, counts_from, evidence_of
+from fincount.analysis.counts import Evidence, counts_from, evidence_of, expected_count
+from fincount.analysis.rescore import rescored
 from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
 from fincount.evaluation.observe import Observed, observe
 from fincount.evaluation.scores import headline
+from fincount.labels.footage import clip_names
 from fincount.model.model import Model
 from fincount.training.plan import Plan
 
 Accuracy = dict[str, float | None]
+
+_ENOUGH_WATERS = 3
 
 
 def starting_calibration(plan: Plan) -> Calibration:
@@ -31,7 +41,7 @@ def starting_calibration(plan: Plan) -> Calibration:
     sparse_points = with_fish["located"].any() and architecture.stride > 4
     # A dense school is part of its own background, and must not be discounted with it.
     return Calibration(
-        peak_weight=0.5 if sparse_points else 0.0,
+        peak_weight=0.75 if sparse_points else 0.0,
         presence_weights=(1.0, 1.0, 1.2),
         discounts_scenery=bool(sparse_points),
         pools_frames=True,
@@ -39,68 +49,54 @@ def starting_calibration(plan: Plan) -> Calibration:
 
 
 def calibrate(model: Model, plan: Plan, progress: Progress) -> tuple[Calibration, Accuracy]:
-    """Fit the model's calibration afresh, for moving pictures and for stills."""
-    start, seen = model.card.calibration, _HeldOut.observe(model, plan, progress)
-    moving = seen.with_context()
-    if len(moving.truth):
-        stills = _HeldOut.observe(model, plan, progress, stills=True)
-        for_stills = stills.fit(start.for_stills or start, plan)
-        fitted = replace(moving.fit(start, plan), for_stills=for_stills)
-    elif start.for_stills:
-        # Only stills were held out, so nothing is known of the intervals on video.
-        fitted = replace(moving.fit(start, plan), for_stills=seen.fit(start.for_stills, plan))
-    else:
-        fitted = seen.fit(start, plan)
-    return fitted, seen.accuracy(fitted)
+    """Fit the model's calibration afresh. The papers' counts stay as published."""
+    fitted, head = model.card.calibration, plan.recipe.architecture.head
+    evidence, truth = _held_out(model, plan, progress)
+    if head in ("pyramid", "tarling"):
+        told = (truth["present"] | truth["complete"]).to_numpy()
+        fitted = fit_presence(fitted, evidence[told], truth["present"].to_numpy(bool)[told])
+    if fitted.counts:
+        counted = truth["count"].notna().to_numpy()
+        known = Truth(*(truth[name].to_numpy()[counted] for name in ("count", "water", "clip")))
+        if head == "pyramid":
+            fitted = fit_counts(fitted, evidence[counted], known)
+        else:
+            expected = expected_count(evidence[counted], fitted)
+            fitted = fit_intervals(fitted, expected, evidence.uncertainty[counted], known)
+        if plan.holds_out_sites and len(set(known.water)) < _ENOUGH_WATERS:
+            fitted = for_other_sites(fitted)
+    return fitted, _accuracy(evidence, truth, fitted)
 
 
 def accuracy_of(model: Model, plan: Plan, progress: Progress) -> Accuracy:
-    return _HeldOut.observe(model, plan, progress).accuracy(model.card.calibration)
+    return _accuracy(*_held_out(model, plan, progress), model.card.calibration)
 
 
-@dataclass(frozen=True)
-class _HeldOut:
-    """A network's evidence on the validation frames, beside their labels."""
+def _held_out(model: Model, plan: Plan, progress: Progress) -> tuple[Evidence, pd.DataFrame]:
+    """The network's evidence on the validation frames, and their labels. Each set is a water."""
 
-    evidence: Evidence
-    truth: pd.DataFrame
+    def report(done: float, step: str) -> None:
+        progress(1.0, f"Checking held-out frames: {done:.0%}")
 
-    @classmethod
-    def observe(
-        cls, model: Model, plan: Plan, progress: Progress, stills: bool = False
-    ) -> _HeldOut:
-        def report(done: float, step: str) -> None:
-            progress(1.0, f"Checking held-out frames: {done:.0%}")
-
-        parts, truth, threads = [], [], usable_cores()
-        for labels, chosen in plan.chosen("val"):
-            seen = observe(model, labels, chosen, threads=threads, stills=stills, progress=report)
-            parts.append(seen)
-            truth.append(labels.frames.loc[seen.items, ["count", "present"]])
-        seen = Observed.concatenate(parts)
-        evidence = evidence_of(seen.observations, model.card.calibration)[seen.rows]
-        return cls(evidence, pd.concat(truth, ignore_index=True))
-
-    def with_context(self) -> _HeldOut:
-        kept = ~self.evidence.still
-        return _HeldOut(self.evidence[kept], self.truth[kept].reset_index(drop=True))
-
-    def fit(self, start: Calibration, plan: Plan) -> Calibration:
-        """The papers' outputs stay as published. Tarling's gains intervals and probabilities."""
-        fitted, head = start, plan.recipe.architecture.head
-        if head in ("pyramid", "tarling"):
-            fitted = fit_presence(fitted, self.evidence, self.truth["present"].to_numpy(bool))
-        if not start.counts:
-            return fitted
-        counts = self.truth["count"].dropna()
-        evidence = self.evidence[counts.index.to_numpy()]
-        if head == "pyramid":
-            fitted = fit_counting(fitted, evidence, counts.to_numpy())
-        fitted = fit_intervals(fitted, evidence, counts.to_numpy())
-        return for_other_sites(fitted) if plan.holds_out_sites else fitted
-
-    def accuracy(self, calibration: Calibration) -> Accuracy:
-        frames = pd.DataFrame(counts_from(self.evidence, calibration).columns()).assign(
-            true_count=self.truth["count"], present=self.truth["present"]
+    parts, tables = [], []
+    for water, (labels, chosen) in enumerate(plan.chosen("val")):
+        seen = observe(
+            model, labels, chosen, threads=usable_cores(), progress=report, keep_unread=True
         )
-        return headline(frames, calibration.threshold(bool(self.evidence.still.all())))
+        frames = labels.frames.loc[seen.items]
+        clips = clip_names(frames)
+        parts.append(seen)
+        tables.append(frames.assign(water=water, clip=clips.mask(clips == "", frames["file"])))
+    seen, truth = Observed.concatenate(parts), pd.concat(tables, ignore_index=True)
+    # Training has already refused footage that cannot be decoded, so these frames were blinded.
+    shown = seen.observations.frames.read[seen.rows]
+    truth = truth[shown].assign(clip=lambda rows: rows["clip"].factorize()[0])
+    calibration = model.card.calibration
+    evidence = evidence_of(rescored(seen.observations, calibration), calibration)
+    return evidence[seen.rows[shown]], truth.reset_index(drop=True)
+
+
+def _accuracy(evidence: Evidence, truth: pd.DataFrame, calibration: Calibration) -> Accuracy:
+    frames = pd.DataFrame(counts_from(evidence, calibration).columns())
+    frames = frames.assign(true_count=truth["count"], present=truth["present"])
+    return headline(frames.assign(complete=truth["complete"]), calibration.fish_threshold)

@@ -31,13 +31,12 @@ class Trained:
     @property
     def calibrated(self) -> bool:
         calibration = self.card.calibration
-        frames = (calibration.for_stills or calibration).frames
-        return not calibration.counts or frames >= MIN_FRAMES
+        return not calibration.counts or calibration.frames >= MIN_FRAMES
 
 
 def packaging_time_s(plan: Plan) -> float:
-    # A lone labelled frame is judged with the eight samples around it, and once more as a still.
-    passes = (9 if plan.few_labels else 1) * (2 if plan.origin else 1) + 1
+    # A lone labelled frame is judged with the eight samples around it.
+    passes = (9 if plan.few_labels else 1) * (2 if plan.origin else 1)
     passes = passes if plan.recipe.architecture.uses_context else 1
     return 25 + passes * len(plan.frames("val")) * 0.035 / min(usable_cores(), 4)
 
