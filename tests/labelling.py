@@ -8,8 +8,11 @@ from fincount.results.view import SurveyView
 
 
 class Person:
-    def __init__(self, folder):
+    def __init__(self, folder, teaches=False):
+        """Unless they teach, labels change only the frames that they are on."""
         self.view = SurveyView(getattr(folder, "folder", folder), writable=True)
+        if not teaches:
+            self.view.set_adapting(False)
 
     def find(self, name):
         """The recording that has a file, and the file's place in it."""

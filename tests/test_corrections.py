@@ -11,8 +11,8 @@ from labelling import Person
 import fincount
 from fincount.labels.acts import FrameLabel, Mark, Reset
 from fincount.labels.store import StaleWrite
-from fincount.results.output import Updater
 from fincount.results.results import Results
+from fincount.results.updater import Updater
 
 FISH = (0, 2, 2, 0, 0, 0, 0, 0)
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fincount.model.model import Model, load_model
     from fincount.model.prediction import Prediction
     from fincount.results.exports.export import export
+    from fincount.surveying.adapt import adapt
     from fincount.surveying.api import survey
     from fincount.training.build import build
     from fincount.training.train import train
@@ -27,6 +28,7 @@ __all__ = [
     "Model",
     "Prediction",
     "__version__",
+    "adapt",
     "build",
     "evaluate",
     "export",
@@ -43,6 +45,7 @@ _HOMES = {
     "LabelSet": "labels.labelset",
     "Model": "model.model",
     "Prediction": "model.prediction",
+    "adapt": "surveying.adapt",
     "build": "training.build",
     "evaluate": "evaluation.evaluate",
     "export": "results.exports.export",

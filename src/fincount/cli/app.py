@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from fincount.cli import (
+    adapt,
     build,
     demo,
     evaluate,
@@ -36,6 +37,7 @@ app = typer.Typer(
 for command in (
     survey.survey,
     review.review,
+    adapt.adapt,
     export.export,
     labels.labels,
     train.train,

@@ -67,7 +67,7 @@ def replay(entries: list[Entry[Act]]) -> FileLabels:
                 labels.others.append(Entry(number, batch, act))
     pieces: list[Entry[Stretch]] = []
     for stretch in stretches:
-        pieces = [*_without(pieces, stretch.act.frame, stretch.act.frame_end), stretch]
+        pieces = [*without(pieces, stretch.act.frame, stretch.act.frame_end), stretch]
     verdicts = _verdicts_by_frame(labels.tracks, {frame for frame, _ in frames})
     for number, _, label in sorted(frames.values(), key=lambda entry: entry.id):
         if label.blind:
@@ -88,13 +88,14 @@ def replay(entries: list[Entry[Act]]) -> FileLabels:
             labels.accepted.pop(label.frame, None)
             continue
         if against:
-            pieces = list(_without(pieces, label.frame, label.frame))
+            pieces = list(without(pieces, label.frame, label.frame))
         labels.accepted[label.frame] = label
     labels.stretches.extend(sorted(pieces, key=lambda piece: piece.act.frame))
     return labels
 
 
-def _without(pieces: Iterable[Entry[Stretch]], first: int, last: int) -> Iterator[Entry[Stretch]]:
+def without(pieces: Iterable[Entry[Stretch]], first: int, last: int) -> Iterator[Entry[Stretch]]:
+    """What is left of stretches once some frames are cut out."""
     for piece in pieces:
         stretch = piece.act
         if stretch.frame_end < first or last < stretch.frame:

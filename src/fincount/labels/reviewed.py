@@ -8,7 +8,7 @@ import msgspec
 import pandas as pd
 
 from fincount.core.errors import InputError
-from fincount.labels.replay import FileLabels
+from fincount.labels.replay import FileLabels, without
 from fincount.labels.schema import UNIDENTIFIED
 from fincount.labels.store import FILE_NAME, ReviewStore
 from fincount.media.files import kind_of
@@ -17,16 +17,21 @@ from fincount.media.kinds import KINDS
 
 type Row = dict[str, Any]
 
+_SPOTS_THAT_TEACH = 12
 
-def read(folder: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """The rows, and a problem for each file whose labels had to be left out."""
+
+def read(folder: Path, to_teach: bool = False) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The rows, and a problem for each file whose labels had to be left out.
+
+    With `to_teach`, the audit's frames are left out, and a few frames stand for each track.
+    """
     if not (folder / FILE_NAME).is_file():
         raise InputError(folder, "nothing has been reviewed yet; run fincount review on it")
     store = ReviewStore(folder, writable=False)
     places, rows, problems = store.places(), list[Row](), []
     labelled = [key for key in store.labelled() if len(store.labels(*key))]
     found = {content: _find(content, places.get(content, [])) for content, _ in labelled}
-    taken = set(found.values())
+    taken, drawn = set(found.values()), store.drawn()
     for content, region in labelled:
         # A file that is merely away is listed as missing, under a name that no other file has.
         known = places.get(content, [])
@@ -34,7 +39,8 @@ def read(folder: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
         if path := found[content] or next(away, None):
             found[content] = path
             taken.add(path)
-            rows += _rows(path, region, store.labels(content, region))
+            labels = store.labels(content, region)
+            rows += _rows(path, region, _teaching(labels, drawn) if to_teach else labels)
         else:
             name = known[0].name if known else content
             problems.append(f"the labels of {name} are left out: another file now has its name")
@@ -45,6 +51,25 @@ def _find(content: str, places: list[Path]) -> Path | None:
     by_name = content.startswith(UNIDENTIFIED)
     files = (path for path in dict.fromkeys(places) if path.is_file())
     return next((path for path in files if by_name or fingerprint(path) == content), None)
+
+
+def _teaching(labels: FileLabels, drawn: set[tuple[str, int]]) -> FileLabels:
+    accepted = {
+        frame: label
+        for frame, label in labels.accepted.items()
+        if not label.blind and (label.content, frame) not in drawn
+    }
+    tracks = []
+    for entry in labels.tracks:
+        spots = [s for s in entry.act.spots if (entry.act.content, s.frame) not in drawn]
+        if spots:
+            few = spots[:: -(-len(spots) // _SPOTS_THAT_TEACH)]
+            tracks.append(entry._replace(act=msgspec.structs.replace(entry.act, spots=few)))
+    stretches = labels.stretches
+    for content, frame in drawn:
+        if stretches and content == stretches[0].act.content:
+            stretches = list(without(stretches, frame, frame))
+    return FileLabels(accepted, stretches, tracks)
 
 
 def _rows(path: Path, region: str, labels: FileLabels) -> Iterator[Row]:
@@ -67,15 +92,18 @@ def _rows(path: Path, region: str, labels: FileLabels) -> Iterator[Row]:
 
 
 def _track_marks(labels: FileLabels) -> Iterator[tuple[int, Row]]:
-    """The fish of confirmed tracks, in frames that may hold other fish too."""
+    """Confirmed tracks as fish and rejected ones as noise, in frames that may hold other fish."""
     marks: dict[tuple[int, float, float], Row] = {}
     for _, batch, track in labels.tracks:
         name = f"{batch}:{track.frame}:{track.spots[0].x:g}:{track.spots[0].y:g}"
-        for frame, x, y, _ in track.spots:
+        for frame, x, y, reach in track.spots:
             earlier = marks.pop((frame, x, y), {})
             if track.kind == "fish":
                 taxon = track.taxon or earlier.get("taxon", "")
                 marks[frame, x, y] = {"x": x, "y": y, "taxon": taxon, "track": name, "complete": 0}
+            else:
+                box = {"x": x, "y": y, "width": 2 * reach, "height": 2 * reach}
+                marks[frame, x, y] = box | {"kind": "noise", "complete": 0}
     empty = [each.act for each in labels.stretches if not each.act.present]
     for (frame, _, _), mark in marks.items():
         covered = any(stretch.frame <= frame <= stretch.frame_end for stretch in empty)

@@ -70,6 +70,12 @@ def read_card(path: Path) -> Card:
     return card
 
 
+def digest_of(path: Path) -> str:
+    """The SHA-256 by which results name a model."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def frame_key(content: str, frame: int) -> str:
     """Stands for a frame. `content` is its file's `media.fingerprint`; a still is frame 0."""
     return hashlib.sha256(f"{content}:{frame}".encode()).hexdigest()[:12]

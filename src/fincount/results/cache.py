@@ -57,13 +57,22 @@ class Cache:
         suits what changes with every click. Nothing is kept if it is empty."""
         if found := self.peek(slot, key):
             return found
-        if (value := compute()) and self._writable:
-            # The value is right whether or not there is room to keep it.
-            with suppress(InputError), self._writing() as database:
+        if value := compute():
+            self.keep(slot, key, value)
+        return value
+
+    def keep(self, slot: str, key: bytes, value: bytes) -> bool:
+        """Whether there was room to keep it. The caller can go on either way."""
+        if not self._writable:
+            return False
+        try:
+            with self._writing() as database:
                 database.execute(
                     "INSERT OR REPLACE INTO latest VALUES (?, ?, ?)", (slot, key, value)
                 )
-        return value
+        except InputError:
+            return False
+        return True
 
     def peek(self, slot: str, key: bytes) -> bytes | None:
         query = "SELECT key, value FROM latest WHERE slot = ? AND key = ?"

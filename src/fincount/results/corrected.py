@@ -1,23 +1,28 @@
 """One recording as it is best known: the model's output, with people's labels applied."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fincount.analysis.counts import estimate
+from fincount.analysis.calibration import Calibration
+from fincount.analysis.counts import Counts, Estimates, estimate
 from fincount.analysis.taxa import TaxonCounts, taxon_counts
 from fincount.analysis.tracks import Tracks, body_lengths, summarise
-from fincount.core.arrays import Bools, Ints
+from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.detections import Detections
 from fincount.core.errors import FincountError
 from fincount.core.geometry import Sizing, View
 from fincount.core.observations import Observations
 from fincount.labels.acts import MAXN_QUEUE, FrameLabel, Spot, Stretch, TrackLabel, Verdict
 from fincount.results import corrections
+from fincount.results.cache import key_of
 from fincount.results.corrections import Labels, Verdicts
+from fincount.results.learning.crops import crop_keys
+from fincount.results.learning.lessons import Names, SiteLesson
 from fincount.results.pictures import Figure, best_figure
 from fincount.results.records import NO_SAMPLE, Frames, RecordingInfo, frame_order
 from fincount.results.run_info import ModelUsed
@@ -38,23 +43,53 @@ class Scored:
     verdicts: Verdicts
 
 
+class Basis(NamedTuple):
+    """All that can change about a recording. `crops` counts the additions to its embeddings."""
+
+    revision: int
+    lesson: SiteLesson | None = None
+    names: Names | None = None
+    crops: int = 0
+
+
 class RecordingView:
-    """It shows the labels as they were at `revision`, so ask the survey for it again after an act.
+    """It never changes, so ask the survey for it again after an act.
 
     Everything is worked out when it is first used. Rows are those of `frames`.
     """
 
-    def __init__(self, survey: SurveyView, number: int, labels: Labels, revision: int) -> None:
-        self.survey, self.number, self.labels, self.revision = survey, number, labels, revision
+    def __init__(self, survey: SurveyView, number: int, labels: Labels, basis: Basis) -> None:
+        self.survey, self.number, self.labels, self.basis = survey, number, labels, basis
         self.info: RecordingInfo = survey.infos[number]
         self.name, self.timed = self.info.name, self.info.duration_s is not None
+        self.revision = basis.revision
         self.model: ModelUsed = survey.run.models[self.info.model]
         self.threshold = self.model.card.calibration.fish_threshold
 
+    @property
+    def calibration(self) -> Calibration:
+        """The model's, with what the labels of this recording's site have taught it."""
+        lesson = self.basis.lesson
+        return lesson.adapted.calibration if lesson else self.model.card.calibration
+
+    @property
+    def adapted(self) -> bool:
+        return self.calibration != self.model.card.calibration
+
     @cached_property
     def modelled(self) -> Frames:
-        """The samples as the model counts them, before any correction."""
-        return self.survey.store.frames(self.info.id)
+        """The samples as the model counts them after any lesson, and before any correction."""
+        samples = self.survey.store.frames(self.info.id)
+        if not self.adapted:
+            return samples
+
+        def counted() -> bytes:
+            counts = self._estimates.counts.columns()
+            return Counts(**{n: each.astype(np.float32) for n, each in counts.items()}).pack()
+
+        key = key_of(self.info.id, self.calibration)
+        packed = self.survey.cache.latest(f"counts of {self.name}", key, counted)
+        return replace(samples, **Counts.unpack(packed).columns())
 
     @cached_property
     def frames(self) -> Frames:
@@ -69,13 +104,23 @@ class RecordingView:
     @property
     def observations(self) -> Observations:
         """The raw output, with a track for each candidate. `frames.sample` gives its rows."""
-        return self.survey.recent(
-            self.info.id, lambda: self.survey.store.observations(self.info.id)
-        )
+        return self.survey.observations(self.info.id)
 
     @property
     def scored(self) -> Scored:
-        return self.survey.recent((self, "scored"), self._score)
+        return self._recent("scored", self._score)
+
+    @property
+    def unnamed(self) -> tuple[Detections, Ints]:
+        """`fish` and `frame_of`, with only the names that people gave."""
+
+        def locate() -> tuple[Detections, Ints]:
+            raw = self.scored
+            return corrections.corrected_fish(
+                raw.observations, raw.is_fish, raw.verdicts, self.frames, self.labels
+            )
+
+        return self._recent("unnamed", locate)
 
     @property
     def fish(self) -> Detections:
@@ -94,30 +139,40 @@ class RecordingView:
     @property
     def tracks(self) -> Tracks:
         """A row for each track that has a counted fish."""
-        return self.survey.recent(
-            (self, "tracks"), lambda: summarise(*self._located, self.frames.time_s)
-        )
+        return self._recent("tracks", lambda: summarise(*self._located, self.frames.time_s))
 
-    @property
+    @cached_property
     def taxa(self) -> TaxonCounts:
         """MaxN by taxon, of all named fish and of those that a person named."""
-        return taxon_counts(*self._located, self.frames.time_s)
+        # Blind labels may have names too. Without any, the raw output need not be read.
+        named = self.basis.names or any(m.taxon for _, each in self.accepted for m in each.marks)
+        fish, rows = self._located if named else (Detections.of(), np.empty(0, int))
+        return taxon_counts(fish, rows, self.frames.time_s)
 
-    @property
+    @cached_property
     def taxon_rows(self) -> list[Record]:
         """Its rows of taxa.csv."""
-        taxa, (fish, frame_of), rows = self.taxa, self._located, []
+        taxa, rows = self.taxa, []
         for taxon, maxn, time_s, first_s in zip(
             taxa.taxon, taxa.maxn.tolist(), taxa.maxn_time_s, taxa.first_s, strict=True
         ):
+            fish, frame_of = self._located
             row = {"taxon": taxon, "maxn": maxn, "maxn_time_s": time_s, "first_s": first_s}
-            named = np.bincount(frame_of[(fish.taxon == taxon) & (fish.taxon_score == 1)])
+            named = np.bincount(frame_of[(fish.taxon_score == 1) & (fish.taxon == taxon)])
             if named.any():
                 best = int(named.argmax())
                 row["maxn_confirmed"], row["frame"] = int(named[best]), int(self.frames.frame[best])
                 row["file"] = self.info.files[self.frames.file[best]].name
             rows.append(row)
         return rows
+
+    def embeddings(self) -> tuple[Ints, Floats]:
+        """The numbers of its tracks, and what each looks like. It decodes those that are new."""
+        crops, (fish, rows) = self.survey.learner.crops, self.unnamed
+        crops.complete(self)
+        tracks, first = np.unique(fish.track, return_index=True)
+        keys = crop_keys(fish[first], self.frames[rows[first]], self.observations)
+        return tracks, crops.known(self.info.id).of(keys)
 
     def heat(self, row: int) -> bytes:
         """The model's heatmap for `media.overlay`, or nothing."""
@@ -158,7 +213,7 @@ class RecordingView:
 
     def picture(self) -> Figure | None:
         """The best frame with its fish drawn in, or None if it cannot be read."""
-        return best_figure(self)
+        return self._figure
 
     def picture_view(self, sizing: Sizing) -> View:
         """The part of each frame that was counted."""
@@ -230,26 +285,41 @@ class RecordingView:
     def _order(self) -> Ints:
         return self.frames.order()
 
+    @cached_property
+    def _figure(self) -> Figure | None:
+        return best_figure(self)
+
     @property
     def _located(self) -> tuple[Detections, Ints]:
-        def locate() -> tuple[Detections, Ints]:
-            raw = self.scored
-            return corrections.corrected_fish(
-                raw.observations, raw.is_fish, raw.verdicts, self.frames, self.labels
-            )
+        def with_suggestions() -> tuple[Detections, Ints]:
+            fish, rows = self.unnamed
+            if names := self.basis.names:
+                keys = crop_keys(fish, self.frames[rows], self.observations)
+                fish = names.suggested(self.info.id, fish, keys)
+            return fish, rows
 
-        return self.survey.recent((self, "fish"), locate)
+        return self._recent("fish", with_suggestions)
+
+    @property
+    def _estimates(self) -> Estimates:
+        return self.survey.recent.get(
+            self.info.id,
+            "estimates",
+            self.calibration,
+            lambda: estimate(self.observations, self.calibration),
+        )
 
     def _series(self) -> Series:
-        return self.survey.recent(
-            (self, "series"),
-            lambda: Series(self.frames, self.info, self.threshold, self.model.card.series),
-        )
+        rules = self.model.card.series
+        return self._recent("series", lambda: Series(self.frames, self.info, self.threshold, rules))
 
     def _score(self) -> Scored:
         seen = self.observations
         is_fish = np.ones(len(seen.candidates), bool)
         if self.info.raw_output:
-            is_fish = estimate(seen, self.model.card.calibration).is_fish
+            seen, is_fish = seen.with_scores(self._estimates.score), self._estimates.is_fish
         fps = self.survey.run.settings.fps
         return Scored(seen, is_fish, corrections.verdicts_on(seen, self.modelled, self.labels, fps))
+
+    def _recent[T](self, name: str, compute: Callable[[], T]) -> T:
+        return self.survey.recent.get(self.info.id, name, self, compute)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fincount.analysis.counts import Counts
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.deployment import Deployment
+from fincount.core.names import fold
 from fincount.media.files import Kind
 from fincount.media.kinds import KINDS, Traits
 
@@ -56,6 +57,12 @@ class RecordingInfo:
     @property
     def traits(self) -> Traits:
         return KINDS[self.kind]
+
+    @property
+    def site(self) -> str:
+        """Its cell in the `site` column of the deployments table, or ""."""
+        cells = (cell for title, cell in self.deployment.columns.items() if fold(title) == "site")
+        return next(cells, "").strip()
 
     @property
     def clock(self) -> datetime | None:

@@ -1,28 +1,29 @@
 """The corrected view of a survey: the tables, the report, the page and the exports all read it."""
 
 import threading
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
 
 from fincount.core.errors import FincountError, InputError
 from fincount.core.names import some_of
+from fincount.core.observations import Observations
 from fincount.labels.acts import Act
 from fincount.labels.replay import FileLabels
 from fincount.labels.store import ReviewStore, StaleWrite
 from fincount.model.file import frame_key
 from fincount.results import upgrade
 from fincount.results.cache import Cache
-from fincount.results.corrected import RecordingView
+from fincount.results.corrected import Basis, RecordingView
 from fincount.results.footage import FootageFiles
+from fincount.results.learning.lessons import Learner
+from fincount.results.learning.status import LessonStatus, status_of
+from fincount.results.recent import Recent
 from fincount.results.run_info import both_ways, either_way
 from fincount.results.store import Store
 
-# Raw output and what follows from it, for two or three recordings. An hour takes tens of megabytes.
-_RECENT = 12
 _FRAMES_KEYED_BY_CONTENT_SINCE = 3
 
 
@@ -45,9 +46,12 @@ class SurveyView:
         self.log = ReviewStore(folder, self.run.settings.region_text, writable)
         self.cache = Cache(folder, writable)
         self._lock = threading.RLock()
-        self._recent: OrderedDict[Hashable, Any] = OrderedDict()
-        self._views: list[RecordingView] = []
+        self.recent, self.learner = Recent(), Learner(self)
+        self.defers = False
+        self._current: list[RecordingView] = []
+        self._shown: list[RecordingView] = []
         self._state: object = None
+        self._learned: dict[str, set[str]] = {}
         roots = either_way(self.run.footage, self.run.footage_from_results, folder)
         self.footage_files = FootageFiles.likeliest(roots, self.infos)
         if writable:
@@ -59,14 +63,47 @@ class SurveyView:
         return self.footage_files.root
 
     def recordings(self) -> list[RecordingView]:
-        """Every recording as it is now. Those that no act has touched stay the same objects."""
+        """Every recording as it is now. One that has not changed stays the same object.
+
+        If the view `defers`, a recording's own labels show at once, but a new lesson or new names
+        only after `catch_up`. That keeps a large survey from being scored again at every call.
+        """
         with self._lock:
-            if (state := self.log.refresh()) != self._state:
-                self._views, self._state = self._current_views(), state
-            return self._views
+            self._refresh()
+            return self._shown
 
     def recording(self, number: int) -> RecordingView:
-        return self.recordings()[number]
+        """One recording, wholly up to date."""
+        with self._lock:
+            self._refresh()
+            return self._show(self._current[number])
+
+    def catch_up(self, check: Callable[[], None] = lambda: None) -> None:
+        """Score and show each recording that is waiting. `check` may raise to give up."""
+        for teaching in self.learner.teachings if self.defers else ():
+            check()
+            self.learner.examples(teaching)  # So that the next click finds them ready.
+        while behind := self._behind():
+            for recording in behind:
+                check()
+                _ = recording.summary, recording.taxa
+                self._show(recording)
+
+    def observations(self, id: str) -> Observations:
+        return self.recent.get(id, "observations", None, lambda: self.store.observations(id))
+
+    @property
+    def adapts(self) -> bool:
+        """Whether labels teach the model, as they do unless that has been switched off."""
+        return self.log.setting("adapts") != "no"
+
+    def set_adapting(self, on: bool) -> None:
+        if on != self.adapts:
+            self.log.set_setting("adapts", "yes" if on else "no")
+
+    def lesson_status(self) -> LessonStatus:
+        busy = bool(self._behind())
+        return status_of(self, busy)
 
     def is_outdated(self) -> bool:
         """Whether another survey has taken this one's place."""
@@ -133,10 +170,9 @@ class SurveyView:
         """The `frame_key` of each frame that a recording's model was trained or calibrated on."""
         info = recording.info if isinstance(recording, RecordingView) else self.infos[recording]
         model = self.run.models[info.model]
-        keys = self.recent(
-            ("learned", model.sha256),
-            lambda: set((self.store.fact(f"learned:{model.sha256}") or b"").decode().split()),
-        )
+        if (keys := self._learned.get(model.sha256)) is None:
+            stored = self.store.fact(f"learned:{model.sha256}") or b""
+            keys = self._learned[model.sha256] = set(stored.decode().split())
         if model.card.format_version >= _FRAMES_KEYED_BY_CONTENT_SINCE:
             return keys
         # An older model knows its frames by the file's name. Only audited ones are asked about.
@@ -147,37 +183,41 @@ class SurveyView:
             if content in names and frame_key(names[content], frame) in keys
         }
 
-    def recent[T](self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Keep a large value for as long as it is among the last few that were used."""
-        with self._lock:
-            if key in self._recent:
-                self._recent.move_to_end(key)
-                return cast(T, self._recent[key])
-        value = compute()
-        with self._lock:
-            self._recent[key] = value
-            while len(self._recent) > _RECENT:
-                self._recent.popitem(last=False)
-        return value
-
-    def _current_views(self) -> list[RecordingView]:
+    def _refresh(self) -> None:
+        state = self.log.refresh(), self.learner.crops.versions.total()
+        if state == self._state:
+            return
         labels: dict[int, dict[int, FileLabels]] = defaultdict(dict)
         revisions: dict[int, int] = defaultdict(int)
-        for content, region in self.log.labelled():
-            for number, file in (
-                self._files_of.get(content, ()) if region == self.log.region else ()
-            ):
+        for content in (each for each, region in self.log.labelled() if region == self.log.region):
+            for number, file in self._files_of.get(content, ()):
                 labels[number][file] = self.log.labels(content)
                 revisions[number] = max(revisions[number], self.log.revision(content))
-        kept = {
-            view.number: view
-            for view in self._views
-            if view.revision == revisions[view.number] and view.info is self.infos[view.number]
-        }
-        return [
-            kept.get(n) or RecordingView(self, n, labels[n], revisions[n])
-            for n in range(len(self.infos))
+        self.learner.update(labels, revisions)
+        before, names, self._current = self._current, self.learner.names, []
+        for n, info in enumerate(self.infos):
+            crops = self.learner.crops.versions[info.id] if names else 0
+            basis = Basis(revisions[n], self.learner.lesson_for(n), names, crops)
+            same = before and before[n].basis == basis and before[n].info is info
+            self._current.append(before[n] if same else RecordingView(self, n, labels[n], basis))
+        self._shown = [
+            old if self.defers and old.revision == new.revision and old.info is new.info else new
+            for old, new in zip(self._shown or self._current, self._current, strict=True)
         ]
+        self._state = state
+
+    def _behind(self) -> list[RecordingView]:
+        with self._lock:
+            self._refresh()
+            pairs = zip(self._shown, self._current, strict=True)
+            return [new for old, new in pairs if old is not new]
+
+    def _show(self, recording: RecordingView) -> RecordingView:
+        with self._lock:
+            number = recording.number
+            if self._current[number] is recording and self._shown[number] is not recording:
+                self._shown = [*self._shown[:number], recording, *self._shown[number + 1 :]]
+        return recording
 
     @cached_property
     def _files_of(self) -> dict[str, list[tuple[int, int]]]:

@@ -21,7 +21,8 @@ from starlette.staticfiles import StaticFiles
 
 from fincount.core.errors import FincountError, describe
 from fincount.labels.store import StaleWrite
-from fincount.results.output import REPORT, Updater
+from fincount.results.output import REPORT
+from fincount.results.updater import Updater
 from fincount.review.frames import FrameServer
 from fincount.review.guard import Guard
 from fincount.review.session import Label, Session

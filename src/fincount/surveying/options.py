@@ -63,7 +63,7 @@ def resolved_options(
                 for name, value in asdict(earlier.settings).items()
                 if option_name(name) in free and value != usual[name]
             }
-            if "model" in free and (model := _earlier_model(earlier, folder)):
+            if "model" in free and (model := earlier_model(earlier, folder)):
                 kept["model"] = model
             if SHEET in free and (sheet := _earlier_sheet(earlier, folder, store, Path(scratch))):
                 kept[SHEET], copied = sheet, sheet.is_relative_to(scratch)
@@ -84,7 +84,7 @@ def sheet_bytes(sheet: PathName | pd.DataFrame) -> bytes:
     return str(sheet.to_csv(index=sheet.index.name is not None)).encode()
 
 
-def _earlier_model(earlier: RunInfo, folder: Path) -> PathName | None:
+def earlier_model(earlier: RunInfo, folder: Path) -> PathName | None:
     names = {kind: used.name for kind, used in earlier.models.items()}
     if earlier.model in BUNDLED:
         return earlier.model

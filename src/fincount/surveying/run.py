@@ -13,6 +13,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from fincount.analysis.taxa import TaxonExamples
 from fincount.core.deployment import Deployment
 from fincount.core.errors import InputError, describe
 from fincount.core.progress import Progress
@@ -21,6 +22,7 @@ from fincount.core.version import __version__
 from fincount.labels import store as label_store
 from fincount.media.files import reader_of
 from fincount.media.kinds import KINDS
+from fincount.model.crops import read_examples
 from fincount.model.file import BUNDLED, learned_frames
 from fincount.model.runtime import resolve_device
 from fincount.results import cache, run_info, store, upgrade
@@ -184,7 +186,10 @@ def _add_facts(
         writer.add_fact(SHEET, sheet_bytes(sheet))
         if isinstance(sheet, str | os.PathLike):
             writer.add_fact(f"{SHEET} name", path_text(Path(sheet).name).encode())
-    for model in {model for _, model in models.values()}:
+    chosen = dict.fromkeys(model for _, model in models.values())
+    examples = TaxonExamples.concatenate([read_examples(model.path) for model in chosen])
+    writer.add_fact("taxa", examples.pack())
+    for model in chosen:
         writer.add_fact(f"learned:{model.sha256}", " ".join(learned_frames(model.path)).encode())
 
 
