@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.interpolate import make_interp_spline
 
+from fincount.analysis.calibrate import widened
 from fincount.analysis.calibration import Calibration, Lesson
-from fincount.analysis.counts import estimate
+from fincount.analysis.counts import evidence_of, expected_count
 from fincount.analysis.marks import Marks, verdicts
+from fincount.analysis.regression import prior_spread, regression
 from fincount.analysis.rescore import SLOPE, expit, inputs_of, logit, rescored, thresholds
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.detections import Detections
@@ -23,10 +25,10 @@ from fincount.core.observations import Observations
 NO_FEATURES = "the model gives no features to learn from; use one made by fincount 0.4 or later"
 _MATCH_WITHIN_PIXELS = 16
 _FOLDS = 5
+_REJECTION_WEIGHT, _REJECTION_MARGIN = 3, 0.5
 _MOST_OF_A_GROUP = 60
-# The prior's spread for the constant, the log odds, the size, the zoom and each feature.
-_PRIOR = (0.4, 0.15, 0.25, 0.2, 0.25)
-_GAIN_PRIOR_FISH = 30
+_SHIFTS, _SHIFT_PRIOR = np.linspace(-0.6, 0.6, 31), 0.18
+_LOG_GAINS, _GAIN_PRIOR = np.linspace(-0.7, 0.7, 57), 0.11
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,12 @@ def learn(observations: Observations, marks: Sequence[Marks], calibration: Calib
     after = np.zeros(len(rows))
     for fold in np.unique(folds[counted]):
         after[folds == fold] = examples.expected(examples.fit(folds != fold))[folds == fold]
-    errors = (np.abs(e.round() - examples.counts) for e in (examples.expected(calibration), after))
-    before, after_error = (float(each[counted].mean()) for each in errors)
-    return Adapted(adapted, int(counted.sum()), before, after_error)
+    true, after, before = (
+        e[counted] for e in (examples.counts, after, examples.expected(calibration))
+    )
+    adapted = widened(adapted, after, examples.observations.frames.uncertainty[counted], true)
+    errors = (float(np.abs(each.round() - true).mean()) for each in (before, after))
+    return Adapted(adapted, len(true), *errors)
 
 
 def most_instructive(observations: Observations, calibration: Calibration, number: int) -> Ints:
@@ -83,7 +88,7 @@ def most_instructive(observations: Observations, calibration: Calibration, numbe
     pool = pool[seen.frames.read[pool]]
     part, doubt = observations[pool], doubt[np.isin(seen.frame_of, pool)]
     inputs = inputs_of(part.candidates, part.frames, part.frame_of)
-    inputs = inputs * np.sqrt(doubt)[:, None] * _prior(inputs.shape[1])
+    inputs = inputs * np.sqrt(doubt)[:, None] * SLOPE * prior_spread(inputs.shape[1])
     # Marking a crowd is more work, so a frame's worth is set against its number of fish.
     effort = np.sqrt(3 + np.bincount(part.frame_of, 4 * doubt, len(pool)))
     precision, chosen = np.eye(inputs.shape[1]), list[int]()
@@ -122,6 +127,7 @@ class _Examples:
     inputs: Floats
     odds: Floats
     is_fish: Floats
+    trust: Floats
     frame_of: Ints
 
     @classmethod
@@ -145,62 +151,60 @@ class _Examples:
         keys = [row if each.group is None else (each.group,) for row, each in enumerate(marks)]
         sizes = Counter(keys)
         numbers = {key: number for number, key in enumerate(sizes)}
+        weights, is_fish = np.array([sizes[key] ** -0.5 for key in keys]), np.concatenate(answers)
+        # A candidate that was left unmarked may be a fish that was overlooked. One that a person
+        # picked out as false is not, so it weighs more, and must end well below the threshold.
+        picked_out = (is_fish == 0) & ~np.array([each.complete for each in marks])[frame_of]
         return cls(
             observations,
             start,
             np.array([each.count for each in marks], float),
             np.array([numbers[key] for key in keys]),
-            np.array([sizes[key] ** -0.5 for key in keys]),
+            weights,
             inputs,
-            odds,
-            np.concatenate(answers),
+            odds + _REJECTION_MARGIN * picked_out,
+            is_fish,
+            weights[frame_of] * np.where(picked_out, _REJECTION_WEIGHT, 1),
             frame_of,
         )
 
     def expected(self, calibration: Calibration) -> Floats:
         # The labelled frames come without their neighbours.
-        return estimate(self.observations, replace(calibration, pools_frames=False)).counts.expected
+        alone = replace(calibration, pools_frames=False)
+        return expected_count(evidence_of(rescored(self.observations, alone), alone), alone)
 
     def fit(self, frames: Bools) -> Calibration:
-        used, earlier = frames[self.frame_of], self.start.lesson
-        weights = np.array(earlier.weights if earlier else 0.0)
+        """The calibration that the chosen frames teach, on top of any lesson that it had."""
+        used, features = frames[self.frame_of], self.observations.candidates.features.shape[1]
+        earlier = self.start.lesson or Lesson((0.0,) * max(self.inputs.shape[1], 4 + features))
+        weights = np.array(earlier.weights)
         if used.any():
-            weights = weights + _regression(
-                self.inputs[used],
-                self.odds[used],
-                self.is_fish[used],
-                self.weights[self.frame_of[used]],
-            )
-        elif not earlier:
-            weights = np.zeros(4 + self.observations.candidates.features.shape[1])
-        lesson = Lesson(
-            tuple(weights.round(5).tolist()),
-            earlier.gain if earlier else 1.0,
-            int(frames.sum()) + (earlier.frames if earlier else 0),
-        )
-        counted = frames & (self.counts > 0)
+            examples = self.inputs[used], self.odds[used], self.is_fish[used]
+            weights += regression(*examples, self.trust[used])
+        lesson = Lesson(tuple(weights.tolist()), earlier.gain, earlier.frames + int(frames.sum()))
+        counted = frames & np.isfinite(self.counts)
         if self.start.counts and counted.any():
-            found = self.expected(replace(self.start, lesson=lesson))[counted]
-            true, seen = (each @ self.weights[counted] for each in (self.counts[counted], found))
-            gain = (true + _GAIN_PRIOR_FISH) / (seen + _GAIN_PRIOR_FISH)
-            lesson = replace(lesson, gain=round(lesson.gain * float(gain), 4))
-        return replace(self.start, lesson=lesson)
+            lesson = self._matching_counts(lesson, counted)
+        rounded = tuple(round(weight, 5) for weight in lesson.weights)
+        return replace(self.start, lesson=replace(lesson, weights=rounded))
 
+    def _matching_counts(self, lesson: Lesson, frames: Bools) -> Lesson:
+        """Judging each candidate well is not yet counting well, for some fish have no candidate.
+        So every score is shifted, and the count scaled, as far as the true counts ask."""
 
-def _regression(inputs: Floats, odds: Floats, is_fish: Floats, weights: Floats) -> Floats:
-    """Logistic regression with an offset and a Gaussian prior, by Newton's method."""
-    precision, fitted = np.diag(_prior(inputs.shape[1]) ** -2.0), np.zeros(inputs.shape[1])
-    for _ in range(30):
-        chance = expit(SLOPE * (odds + inputs @ fitted))
-        slope = SLOPE * inputs.T @ (weights * (chance - is_fish)) + precision @ fitted
-        # The floor on the curvature keeps a step from overshooting where the model is sure.
-        curvature = SLOPE**2 * weights * np.maximum(chance * (1 - chance), 0.03)
-        step = solve(inputs.T * curvature @ inputs + precision, slope, assume_a="pos")
-        fitted -= step
-        if np.abs(step).max() < 1e-3:
-            break
-    return fitted
+        def shifted(shift: float) -> Lesson:
+            return replace(lesson, weights=(lesson.weights[0] + shift, *lesson.weights[1:]))
 
-
-def _prior(inputs: int) -> Floats:
-    return np.r_[_PRIOR[:4], np.full(inputs - 4, _PRIOR[4])]
+        tried = [
+            self.expected(replace(self.start, lesson=shifted(s)))[frames] for s in _SHIFTS[::5]
+        ]
+        found = make_interp_spline(_SHIFTS[::5], tried, k=1)(_SHIFTS)
+        true, weights = self.counts[frames], self.weights[frames]
+        usual_error = 0.4 * np.sqrt((true + 1) * (1 + true / 15))
+        errors = found[:, None] * np.exp(_LOG_GAINS)[:, None] - true
+        cost = np.hypot(errors / usual_error, 0.5) @ weights
+        cost += (errors @ weights) ** 2 / (6 * usual_error**2 @ weights)
+        cost += 0.5 * (_SHIFTS[:, None] / _SHIFT_PRIOR) ** 2 + 0.5 * (_LOG_GAINS / _GAIN_PRIOR) ** 2
+        shift, gain = np.unravel_index(cost.argmin(), cost.shape)
+        scaled = lesson.gain * float(np.exp(_LOG_GAINS[gain]))
+        return replace(shifted(float(_SHIFTS[shift])), gain=round(scaled, 4))

@@ -132,6 +132,28 @@ def _reach(errors: Floats, water: Ints) -> tuple[float, float]:
     return min(options, key=sum)
 
 
+def widened(
+    fitted: Calibration, expected: Floats, uncertainty: Floats, true: Floats
+) -> Calibration:
+    """Intervals made as much wider as these held-back frames need, and never narrower: a few
+    frames can show that an interval misses, but not that it has room to spare."""
+    if len(true) < _MIN_PER_CLASS:
+        return fitted
+    band = np.searchsorted(fitted.band_edges, expected, "right")
+    reach = np.where(
+        true < expected, *(np.take(r, band) for r in (fitted.reach_below, fitted.band_reach))
+    )
+    # A count that rounds to the true one is inside its interval, however narrow that is.
+    errors = np.abs(true - expected) * (expected.round() != true)
+    needed = errors / (np.maximum(reach, 0.1) * error_scale(expected, uncertainty))
+    factor = max(1.0, float(np.quantile(needed, COVERAGE)))
+    below, above = (
+        tuple(round(factor * reach, 3) for reach in each)
+        for each in (fitted.reach_below, fitted.band_reach)
+    )
+    return replace(fitted, band_reach=above, band_reach_below=below)
+
+
 def for_other_sites(fitted: Calibration) -> Calibration:
     """A few held-out sites can all happen to be easy. So for a model that is meant to travel, no
     interval is tighter than the network's own uncertainty implies."""

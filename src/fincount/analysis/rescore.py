@@ -10,7 +10,7 @@ from fincount.core.detections import Detections
 from fincount.core.observations import FrameOutputs, Observations
 
 # How fast the log odds of a true fish rise with the network's own.
-SLOPE = 1.6
+SLOPE = 3.5
 _USUAL_SIZE_PIXELS = 30
 _FEATURE_SPREAD = 30
 # Density that no candidate stands for, in fish. It keeps a ratio of two tiny sums near one.
