@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fincount.model.model import Model, load_model
     from fincount.model.prediction import Prediction
     from fincount.results.exports.export import export
+    from fincount.results.results import Results, open_results
     from fincount.surveying.adapt import adapt
     from fincount.surveying.api import survey
     from fincount.training.build import build
@@ -27,12 +28,14 @@ __all__ = [
     "LabelSet",
     "Model",
     "Prediction",
+    "Results",
     "__version__",
     "adapt",
     "build",
     "evaluate",
     "export",
     "load_model",
+    "open_results",
     "read_labels",
     "survey",
     "train",
@@ -46,10 +49,12 @@ _HOMES = {
     "Model": "model.model",
     "Prediction": "model.prediction",
     "adapt": "surveying.adapt",
+    "Results": "results.results",
     "build": "training.build",
     "evaluate": "evaluation.evaluate",
     "export": "results.exports.export",
     "load_model": "model.model",
+    "open_results": "results.results",
     "read_labels": "labels.read",
     "survey": "surveying.api",
     "train": "training.train",

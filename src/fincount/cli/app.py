@@ -25,7 +25,7 @@ from fincount.cli.console import Notices, say
 from fincount.core.errors import FincountError, describe
 from fincount.core.version import __version__
 
-_EXTRAS = dict.fromkeys(["torch", "timm", "onnx", "onnx_ir", "safetensors", "matplotlib"], "train")
+_EXTRAS = dict.fromkeys(["torch", "timm", "onnx", "onnx_ir", "safetensors"], "train")
 _EXTRAS["distributed"] = "cluster"
 
 app = typer.Typer(

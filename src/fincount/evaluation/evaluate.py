@@ -132,6 +132,8 @@ def evaluate(
 
 def _is_model(name: PathName) -> bool:
     path = Path(name)
+    if (path / "run.json").is_file():
+        raise InputError(path, "a survey counts only its own samples; give its model instead")
     if name in BUNDLED or path.suffix.lower() == ".fincount" or not (path.suffix or path.exists()):
         return True
     return path.suffix.lower() not in (".xlsx", ".xlsm", ".zip") and zipfile.is_zipfile(path)

@@ -68,7 +68,7 @@ def table_predictions(
             unlisted.append(Path(file).name)
         elif not len(fish) and np.isnan(totals[own]) and table.frames["present"][own]:
             said = {"p_fish": 1.0, "located": False}
-        elif not len(fish) and (totals[own] > 0 or not len(found)):
+        elif not len(fish) and (totals[own] != 0 or not len(found)):
             said = _total(totals[own])
         across, down = (np.nan, np.nan) if in_metres else size_of(file)
         geometry = 0, 0, across, down, _REACH_M if in_metres else _reach(across)

@@ -12,6 +12,9 @@ from fincount.core.names import fold, some_of
 from fincount.formats.document import Document
 from fincount.formats.finder import Finder
 
+UNNAMED = "fish"
+LEAST_CONFIDENCE = 0.2
+"""Viewers hide detections under this, so an export scores every counted fish above it."""
 _WHOLE_FRAME = {"has fish": True, "no fish": False, "empty": False, "blank": False}
 
 
@@ -27,6 +30,10 @@ class Shape(NamedTuple):
     crowd: bool = False
     score: float | None = None
     track: str = ""
+
+    def corner_and_size(self, decimals: int) -> list[float]:
+        x, y, width, height = (float(value or 0) for value in self[1:5])
+        return [round(v, decimals) + 0.0 for v in (x - width / 2, y - height / 2, width, height)]
 
 
 def box(label: str, left: float, top: float, right: float, bottom: float) -> Shape:
@@ -65,6 +72,10 @@ class Annotated:
     site: str = ""
     subset: str = ""
     size_bytes: int | None = None
+
+
+def class_names(images: Sequence[Annotated]) -> list[str]:
+    return sorted({shape.label for image in images for shape in image.shapes}) or [UNNAMED]
 
 
 def stated_size(width: object, height: object) -> tuple[int, int] | None:

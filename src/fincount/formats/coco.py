@@ -1,14 +1,17 @@
 """COCO JSON, with the additions of CVAT, LVIS and COCO Camera Traps."""
 
+import json
 from itertools import batched
 from typing import Any
 
 from fincount.formats.base import (
+    UNNAMED,
     Annotated,
     Format,
     LabelFile,
     Shape,
     box,
+    class_names,
     outline,
     says_present,
     stated_size,
@@ -61,6 +64,26 @@ def _shape(label: str, annotation: dict[str, Any]) -> Shape:
         score=None if score is None else float(score),
         track="" if track is None else str(track),
     )
+
+
+def to_text(images: list[Annotated]) -> str:
+    """The images need their sizes, and their shapes need boxes."""
+    ids = {name: number for number, name in enumerate(class_names(images), 1)}
+    entries, annotations = [], list[dict[str, Any]]()
+    for number, image in enumerate(images, 1):
+        width, height = image.size_wh or (0, 0)
+        entry = {"id": number, "file_name": image.name, "width": width, "height": height}
+        entries.append(entry | {"checked": image.visited})
+        for shape in image.shapes:
+            bbox = shape.corner_and_size(1)
+            annotations.append(
+                {"id": len(annotations) + 1, "image_id": number, "category_id": ids[shape.label]}
+                | {"bbox": bbox, "area": round(bbox[2] * bbox[3], 1), "iscrowd": 0}
+                | {"segmentation": [], "score": shape.score}
+            )
+    categories = [{"id": n, "name": name, "supercategory": UNNAMED} for name, n in ids.items()]
+    document = {"info": {"description": "Exported by fincount"}, "licenses": [], "images": entries}
+    return json.dumps(document | {"annotations": annotations, "categories": categories}, indent=1)
 
 
 def _recognises(source: LabelFile) -> bool:

@@ -19,6 +19,7 @@ from fincount.formats import (
     folders,
     label_csv,
     labelme,
+    megadetector,
     mullet,
     via,
     viame,
@@ -34,7 +35,7 @@ from fincount.media.files import natural_order
 FORMATS: dict[str, Format] = {
     module.FORMAT.name: module.FORMAT
     for module in (
-        *(mullet, deepfish, coco, labelme, dotdotgoose, cvat, voc, via, eventmeasure),
+        *(mullet, deepfish, coco, megadetector, labelme, dotdotgoose, cvat, voc, via, eventmeasure),
         *(folders, label_csv, viame, yolo),
     )
 }

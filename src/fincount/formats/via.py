@@ -1,9 +1,11 @@
 """VGG Image Annotator 2: annotation JSON, project JSON and CSV."""
 
 import json
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from fincount.formats.base import Annotated, Format, LabelFile, Shape, box, outline
+from fincount.formats.base import UNNAMED, Annotated, Format, LabelFile, Shape, box, outline
 from fincount.formats.sheets import Sheet, find_header
 
 _CLASS_FIELDS = ("class", "label", "species", "taxon", "type", "name", "category", "kind")
@@ -73,6 +75,46 @@ def _label(attributes: dict[str, Any]) -> str:
     }
     named = next((values[name] for name in _CLASS_FIELDS if name in values), None)
     return (named if named is not None else "+".join(filter(None, values.values()))).strip()
+
+
+def to_text(images: list[Annotated], path: Path) -> str:
+    """A project to be saved at `path`, with each shape as a point.
+
+    VIA joins the project's folder and an image's name into a URL, so names must be safe in one.
+    """
+    entries = {
+        f"{image.name}{image.size_bytes}": {
+            "filename": image.name,
+            "size": image.size_bytes,
+            "regions": list(map(_point, image.shapes)),
+            "file_attributes": {"checked": "yes" if image.visited else "no"},
+        }
+        for image in images
+    }
+    folder = path.resolve().parent
+    # A browser would take a drive letter for a protocol.
+    url = folder.as_uri() if folder.drive else quote(bytes(folder), safe="/ ")
+    checked = {"type": "radio", "options": {"yes": "", "no": ""}, "default_options": {}}
+    project = {
+        "_via_settings": {
+            "ui": {"image": {"region_label": "class"}},
+            "core": {"buffer_size": 18, "filepath": {}, "default_filepath": url.rstrip("/") + "/"},
+            "project": {"name": path.stem},
+        },
+        "_via_img_metadata": entries,
+        "_via_attributes": {
+            "region": {"class": {"type": "text", "description": "", "default_value": UNNAMED}},
+            "file": {"checked": checked | {"description": "Every fish is marked"}},
+        },
+        "_via_data_format_version": "2.0.10",
+        "_via_image_id_list": list(entries),
+    }
+    return json.dumps(project, indent=1)
+
+
+def _point(shape: Shape) -> dict[str, Any]:
+    place = {"name": "point", "cx": round(shape.x or 0), "cy": round(shape.y or 0)}
+    return {"shape_attributes": place, "region_attributes": {"class": shape.label}}
 
 
 def _recognises(source: LabelFile) -> bool:

@@ -1,16 +1,17 @@
 """VIAME and DIVE CSV."""
 
 import csv
+import io
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import numpy as np
 
-from fincount.core.cells import unescape_cell
+from fincount.core.cells import escape_cell, unescape_cell
 from fincount.core.durations import parse_duration
 from fincount.core.errors import InputError
 from fincount.formats.base import Annotated, Format, LabelFile, Shape, box, says_present
@@ -20,6 +21,12 @@ from fincount.media.files import footage_under, kind_of, open_source
 _ROW = re.compile(r'^-?\d+([,;\t])("[^"]*"|[^,;\t]*)\1 ?\d+(\1 ?-?[\d.e+-]+){5}', re.MULTILINE)
 _TIME = re.compile(r"\d+:\d\d:\d\d(\.\d+)?")
 _RATE = re.compile(r"""^"?#.*\bfps["']? *[:=] *["']*(\d*\.?\d+)""", re.MULTILINE | re.IGNORECASE)
+_HEADER = (
+    "# 1: Detection or Track-id,2: Video or Image Identifier,3: Unique Frame Identifier,"
+    "4-7: Img-bbox(TL_x,TL_y,BR_x,BR_y),8: Detection or Length Confidence,"
+    "9: Target Length (0 or -1 if invalid),10-11+: Repeated Species,Confidence Pairs or Attributes"
+)
+_DIVE_STILLS = (".jpg", ".jpeg", ".png", ".bmp", ".pgm", ".sgi", ".tif", ".tiff", ".avif")
 
 
 class _Detection(NamedTuple):
@@ -148,6 +155,47 @@ def _on_video(source: LabelFile, video: Path, rows: list[_Detection]) -> list[_P
             source.notes.add(f"rows past the end of {video.name} were left out", f"{time_s:.2f} s")
         places.append(None if late else (str(video), frame))
     return places
+
+
+def video_text(video: str, rate: float, frames: Iterable[tuple[float, list[Shape]]]) -> str:
+    """From each frame's time in the file and its boxes. `video` is relative to the CSV."""
+    rate = max(1, round(rate, 5))  # DIVE's web version refuses a lower rate.
+    detections = []
+    for time_s, shapes in frames:
+        minutes, seconds = divmod(round(time_s, 6), 60)
+        moment = f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+        detections += [_Detection(moment, round(time_s * rate), shape) for shape in shapes]
+    return _text([f"# metadata,fps: {rate:.10g}", f"# video: {quote(video)}"], detections)
+
+
+def stills_text(folder: Path, boxes: dict[str, list[Shape]]) -> str:
+    """From the boxes of a folder's stills by name. DIVE goes by their place among all of them."""
+    there = {p.name for p in folder.glob("[!.]*") if p.suffix.lower() in _DIVE_STILLS}
+    shown = sorted(there or boxes, key=dive_order)
+    detections = [
+        _Detection(_inert(name), number, shape)
+        for number, name in enumerate([*shown, *sorted(boxes.keys() - shown, key=dive_order)])
+        for shape in boxes.get(name, ())
+    ]
+    return _text(["# metadata,fps: 1"], detections)
+
+
+def _inert(name: str) -> str:
+    """A name that a spreadsheet would run gets `./` before it. DIVE ignores that, but no quote."""
+    harmless = escape_cell(name) == name or re.fullmatch(r"-[\w .-]+", name)
+    return name if harmless else f"./{name}"
+
+
+def _text(comments: list[str], detections: list[_Detection]) -> str:
+    text, ids = io.StringIO(), dict[object, int]()
+    text.writelines(f"{line}\n" for line in (_HEADER, *comments))
+    for row, (name, frame, shape) in enumerate(detections):
+        left, top, width, height = shape.corner_and_size(1)
+        corners = left, top, round(left + width, 1), round(top + height, 1)
+        track = ids.setdefault(shape.track or row, len(ids))
+        scored = shape.score, -1, escape_cell(shape.label), shape.score
+        csv.writer(text, lineterminator="\n").writerow([track, name, frame, *corners, *scored])
+    return text.getvalue()
 
 
 def _recognises(source: LabelFile) -> bool:

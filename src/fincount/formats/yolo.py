@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass, field
 from itertools import batched
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
 
 from fincount.core.errors import InputError
 from fincount.core.names import fold
-from fincount.formats.base import Annotated, Format, LabelFile, Shape, outline
+from fincount.formats.base import Annotated, Format, LabelFile, Shape, class_names, outline
 from fincount.formats.document import read_text
 from fincount.formats.splits import SplitLists, split_named, split_of_path
 from fincount.media.files import footage_under, kind_of, natural_order
@@ -147,6 +147,25 @@ def _shape(cells: list[str], description: _Description) -> Shape:
     if len(values) == 4:
         return Shape(label, values[0], values[1], values[2], values[3], score=score)
     return outline(label, list(batched(values, 2, strict=True)))._replace(score=score)
+
+
+def to_texts(images: list[Annotated]) -> dict[str, str]:
+    """data.yaml and a label file for each image, by name. The images lie in `images/`."""
+    names = dict(enumerate(class_names(images)))
+    index = {name: number for number, name in names.items()}
+    texts = {"data.yaml": yaml.safe_dump({"train": "images", "val": "images", "names": names})}
+    for image in images:
+        size = (image.size_wh or (1, 1)) * 2
+        lines = (
+            [
+                str(index[shape.label]),
+                *(f"{(v or 0) / s:.6f}" for v, s in zip(shape[1:5], size, strict=True)),
+            ]
+            for shape in image.shapes
+        )
+        name = f"labels/{PurePosixPath(image.name).stem}.txt"
+        texts[name] = "".join(" ".join(line) + "\n" for line in lines)
+    return texts
 
 
 def _recognises(source: LabelFile) -> bool:

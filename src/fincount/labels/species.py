@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from fincount.core.errors import InputError
 from fincount.core.names import fold
 from fincount.core.system import PathName
 from fincount.formats.document import Document
-from fincount.formats.sheets import Sheet, find_header
+from fincount.formats.sheets import DATAFRAME, Sheet, find_header
 from fincount.formats.taxon_names import taxon_name
 
 MAX_SPECIES = 100_000
@@ -27,15 +29,21 @@ class Species:
     species: str = ""
 
 
-def read_species(path: PathName) -> list[Species]:
+def read_species(source: PathName | pd.DataFrame) -> list[Species]:
     """Read a plain list with a name on each line, or a sheet of family, genus and species.
 
     Names keep their order, and each is given once.
 
         names = [each.name for each in read_species("species.csv")]
     """
-    document, keys = Document(Path(path)), (*_RANKS[::-1], *_WHOLE_NAMES)
-    listed = _in_sheet(Sheet(document, *keys)) if find_header(document, *keys) else _plain(document)
+    keys = *_RANKS[::-1], *_WHOLE_NAMES
+    if isinstance(source, pd.DataFrame):
+        path, listed = DATAFRAME, _in_sheet(Sheet(source, *keys))
+    else:
+        document = Document(path := Path(source))
+        listed = (
+            _in_sheet(Sheet(document, *keys)) if find_header(document, *keys) else _plain(document)
+        )
     by_name: dict[str, Species] = {}
     for each in listed:
         if each.name:

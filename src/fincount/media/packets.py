@@ -3,7 +3,7 @@
 from array import array
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ _CONTAINERS = "mov,avi,flv,mpegts,matroska,mpeg,asf,mxf,ogg,dv,dhav,gif,yuv4mpeg
 # Bare streams of pictures, as a Raspberry Pi writes them, with no time on any frame.
 _BARE = ("h264", "hevc", "mjpeg", "jpeg_pipe")
 _CLOCK_JUMP_S = 3600.0
+_CCTV_EPOCH_S = 946_684_800  # Its years count from 2000.
 _CUT_SHORT_S = 0.5
 _REORDER_DEPTH = 16
 
@@ -237,6 +238,12 @@ def _running_times(times_s: Floats, step_s: float) -> Floats:
 def _creation_time(container: InputContainer) -> datetime | None:
     """The recorder's clock, with a zone only if the file shows that it knew one. Most cameras
     write local time and call it UTC. Phones do write UTC, and say that they are phones."""
+    if (
+        container.format.name == "dhav"
+        and (container.start_time or 0) > _CCTV_EPOCH_S * av.time_base
+    ):
+        # A CCTV recorder stamps each frame with its wall clock.
+        return datetime(1970, 1, 1) + timedelta(seconds=(container.start_time or 0) / av.time_base)
     # FFmpeg joins the values of a tag that a file holds twice.
     tags = {key.lower(): value.partition(";")[0] for key, value in container.metadata.items()}
     for key in ("com.apple.quicktime.creationdate", "date"):

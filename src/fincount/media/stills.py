@@ -116,17 +116,24 @@ def _deep_colour(path: Path) -> Pixels:
 
 @dataclass(frozen=True)
 class StillHeader:
-    """`taken_at` has a zone if the camera stated one."""
+    """`taken_at` has a zone if the camera stated one. A still that `is_plain` looks the same in
+    every program: it is an upright JPEG or PNG of 8 bits."""
 
     taken_at: datetime | None = None
     pages: int = 1
+    is_plain: bool = False
 
 
 def still_header(path: Path) -> StillHeader:
     """What can be told without decoding. Of a picture that cannot be opened, nothing."""
     with suppress(InputError, OSError, ValueError, SyntaxError, TypeError), _open(path) as image:
+        usual = path.suffix.lower() in (".jpg", ".jpeg", ".png") and image.mode in ("RGB", "L")
+        plain = (
+            usual and not _is_deep(image) and image.getexif().get(ExifTags.Base.Orientation, 1) < 2
+        )
         taken_at = _taken_at(image, path)
-        return StillHeader(taken_at, getattr(image, "n_frames", 1) if image.format == "TIFF" else 1)
+        pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+        return StillHeader(taken_at, pages, plain)
     return StillHeader()
 
 

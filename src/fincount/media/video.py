@@ -42,16 +42,16 @@ class Video:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.index, self.timeline = index_video(path)
-        self._indexes = [self.index]
+        self.indexes = [self.index]
         if (tracks := len(self.index.tracks)) > 1:
             if path.suffix.lower() in _ALL_ROUND:
-                self._indexes = [index_video(path, track)[0] for track in self.index.tracks]
+                self.indexes = [index_video(path, track)[0] for track in self.index.tracks]
             else:
                 only = f"only one of its {tracks} video tracks was read; save each as a file"
                 self.timeline = replace(self.timeline, damage=(*self.timeline.damage, only))
 
     def read(self, frames: Sequence[int], view: View) -> Iterator[Picture | Unread]:
-        for parts in zip(*(self._track(i, frames, view) for i in self._indexes), strict=True):
+        for parts in zip(*(self._track(i, frames, view) for i in self.indexes), strict=True):
             scaled = [part for part in parts if isinstance(part, _Scaled)]
             if len(scaled) < len(parts):
                 yield next(part for part in parts if isinstance(part, Unread))
@@ -66,7 +66,7 @@ class Video:
     ) -> Iterator[_Scaled | Unread]:
         length = index.shown_as.max() + 1
         with closing(Packets(self.path, index, index.needs_probe)) as packets:
-            decoder = _Decoder(packets, view, len(self._indexes))
+            decoder = _Decoder(packets, view, len(self.indexes))
             for run in index.runs([frame for frame in frames if frame < length]):
                 yield from decoder.pictures(run)
         yield from (Unread(frame, "a video track ends here") for frame in frames if frame >= length)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
-from fincount.analysis.counts import estimate, interval
+from fincount.analysis.counts import estimate
 from fincount.analysis.taxa import TaxonExamples, suggest
 from fincount.core.arrays import Floats
 from fincount.core.detections import Detections
@@ -34,8 +34,14 @@ from fincount.model.runtime import OnnxBackend, resolve_device
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_SHARES = {
+    "coverage": "Counts within the 90% interval",
+    "false_negative_rate": "Fish frames missed",
+    "false_positive_rate": "Empty frames taken for fish",
+}
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Model:
     card: Card
     backend: OnnxBackend
@@ -58,16 +64,19 @@ class Model:
         return f"<Model {card.name!r}: {task}, {card.architecture.backbone} backbone>"
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the 90% interval of each count on a clear frame, and return Matplotlib's axes."""
-        calibration = self.card.calibration
-        if not calibration.counts:
-            raise FincountError(f"{self.card.name} only detects, so it has no intervals to plot")
-        ax, counts = axes(ax), np.arange(int(max(10, calibration.largest_count)) + 1, dtype=float)
-        low, high = interval(calibration, counts, np.zeros(len(counts)))
-        ax.fill_between(counts, low, high, alpha=0.25, step="mid", label="narrowest 90% interval")
-        ax.plot(counts, counts, label="count")
-        ax.set(title=plain(self.card.name), xlabel="Fish counted", ylabel="Fish in the frame")
-        ax.legend()
+        """Draw how it did on the frames that calibrated it, and return Matplotlib's axes."""
+        figures, ax = self.card.provenance.accuracy, axes(ax, (7, 2.5))
+        shares = {
+            text: share
+            for name, text in _SHARES.items()
+            if (share := figures.get(name)) is not None
+        }
+        ax.bar_label(ax.barh(list(shares), list(shares.values())), fmt="{:.0%}", padding=3)
+        title = f"{self.card.name} on {figures.get('frames') or 0:,.0f} held-out frames"
+        if (mae := figures.get("mae")) is not None:
+            title += f", MAE {mae:.2f}"
+        ax.set(title=plain(title), xlim=(0, 1.1))
+        ax.invert_yaxis()
         return ax
 
     @property

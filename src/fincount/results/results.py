@@ -7,8 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fincount.core.clocks import parse_zone
 from fincount.core.errors import FincountError
+from fincount.core.names import some_of
+from fincount.core.system import PathName
 from fincount.results.csv_files import texts_of
+from fincount.results.plot import plot_counts, plot_maxn
 from fincount.results.run_info import RunInfo
 from fincount.results.tables import (
     DECIMALS,
@@ -22,6 +26,18 @@ from fincount.results.view import SurveyView
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
+
+_SHOWN = ["recording", "status", "analysed_s", "frames", "maxn", "mean_count"]
+
+
+def open_results(folder: PathName) -> Results:
+    """Open a survey's results folder without changing anything in it.
+
+    results = open_results("results")
+    print(results.recordings[["recording", "maxn"]])
+    """
+    return folder if isinstance(folder, Results) else Results(folder)
 
 
 class Results:
@@ -31,9 +47,33 @@ class Results:
     editing those files has no effect on it.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.report = folder, folder / "report.html"
-        self._view = SurveyView(folder)
+    def __init__(self, folder: PathName) -> None:
+        self.folder = Path(folder).absolute()
+        self.report, self._view = self.folder / "report.html", SurveyView(self.folder)
+
+    def __fspath__(self) -> str:
+        """It stands for its folder, so it can be given wherever a results folder is taken."""
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        import pandas as pd
+
+        rows = [recording.summary for recording in self.view.recordings()]
+        table = pd.DataFrame(rows, columns=_SHOWN).astype({"frames": "Int64", "maxn": "Int64"})
+        title = f"Results in {self.folder}: {len(rows):,} recording{'s' * (len(rows) != 1)}"
+        return f"{title}\n{table.round(2).to_string(index=False, max_rows=12)}"
+
+    def plot(self, recording: str | None = None, ax: Axes | None = None) -> Axes:
+        """Draw each recording's MaxN, and return Matplotlib's axes.
+
+        For a `recording`, or if there is only one, draw its count over time with the interval.
+        """
+        named = {each.name: each for each in self.view.recordings()}
+        if recording is not None and recording not in named:
+            raise FincountError(f"the recordings are {some_of(list(named))}, and not {recording!r}")
+        if recording is None and len(named) > 1:
+            return plot_maxn(list(named.values()), ax)
+        return plot_counts(named[recording or next(iter(named))], ax)
 
     @property
     def view(self) -> SurveyView:
@@ -104,8 +144,26 @@ class Results:
                 )
             else:
                 table[column] = numbers.round(DECIMALS.get(column, USUAL_DECIMALS))
+        if "timestamp" in table:
+            zones = {each.info.deployment.time_zone for each in recordings}
+            table["timestamp"] = _datetimes(table["timestamp"], zones - {None})
         return pd.DataFrame(table, copy=False)
 
     def records(self, name: str) -> list[dict[str, str]]:
         """A small table as text, without the time that importing pandas takes."""
         return texts_of(name, self.view.recordings())
+
+
+def _datetimes(texts: pd.Series, zones: set[str | None]) -> pd.Series:
+    """A column has one zone. That is UTC if the recordings have several, and none, with each time
+    as its own wall clock showed it, if any recording lacks one."""
+    import pandas as pd
+
+    walls = pd.Series(texts.fillna("NaT").to_numpy("U23").astype("datetime64[us]"))
+    suffixes = texts.str.slice(23).dropna()
+    offsets = {suffix: parse_zone(suffix) for suffix in suffixes.unique() if suffix}
+    if not offsets or (suffixes == "").any():
+        return walls
+    shifts = pd.to_timedelta(suffixes.map({s: z.utcoffset(None) for s, z in offsets.items()}))
+    only = zones if len(zones) == 1 else offsets.keys() if len(offsets) == 1 else ["UTC"]
+    return (walls - shifts).dt.tz_localize("UTC").dt.tz_convert(parse_zone(str(*only)))

@@ -1,43 +1,52 @@
 """Only the stretches with fish, cut without re-encoding."""
 
 import shutil
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import av
 import numpy as np
+from av.container import OutputContainer
+from av.video.stream import VideoStream
 
 from fincount.analysis.series import find_events
 from fincount.core.errors import InputError
-from fincount.core.system import replacing
+from fincount.formats.outputs import Outputs
 from fincount.media.files import open_source
 from fincount.media.sonar.recording import Sonar
 from fincount.media.video import Packets, Video
 from fincount.results.csv_files import write_records
-from fincount.results.exports.findings import FileFindings, read_findings
-from fincount.results.results import Results
+from fincount.results.exports.findings import FileFindings, findings_of
+from fincount.results.exports.request import Request
 from fincount.results.summary import Record
 
 PADDING_S = 2.0
 _INDEX = "clip recording file first_frame last_frame file_start_s start_s end_s".split()
-_KEPT_CONTAINERS = {".mp4", ".mov", ".avi", ".flv", ".mkv", ".webm", ".mts", ".m2ts", ".ts"}
+_KEPT_CONTAINERS = (
+    ".mp4 .mov .avi .flv .mkv .webm .mts .m2ts .ts .gif .h264 .264 .h265 .265 .hevc".split()
+)
+_LIKE_MP4 = (".m4v", ".3gp", ".360", ".insv", ".osv")
 
 
-def write(results: Results, folder: Path) -> None:
-    index: list[Record] = []
-    for files in read_findings(results):
-        spans = [] if files[0].kind == "still" else _padded_events(files)
+def write(request: Request) -> Path:
+    folder, outputs, index = request.folder(), request.outputs, list[Record]()
+    outputs.claim(folder / "index.csv")
+    for files in map(findings_of, request.view.recordings()):
+        stills = files[0].traits.file_is_frame
+        spans = [] if stills or not files[0].view.timed else _padded_events(files)
         for file in files:
-            (folder / file.name).parent.mkdir(parents=True, exist_ok=True)
-            if file.kind == "still" and any(finding.has_fish for finding in file.findings):
-                shutil.copyfile(file.path, folder / file.name)
+            if stills and any(finding.has_fish for finding in file.findings):
+                with outputs.writing(folder / file.name) as draft:
+                    shutil.copyfile(file.path, draft)
                 index.append(
                     dict.fromkeys(_INDEX)
-                    | {"clip": file.name, "recording": file.recording, "file": file.name}
+                    | {"clip": file.name, "recording": file.view.name, "file": file.name}
                 )
             elif file.findings and spans:
-                index += _cut(file, spans, folder)
-    write_records(folder / "index.csv", index, _INDEX)
+                index += _cut(file, spans, folder, outputs)
+    with outputs.writing(folder / "index.csv") as draft:
+        write_records(draft, index, _INDEX)
+    return folder
 
 
 def _padded_events(files: list[FileFindings]) -> list[list[float]]:
@@ -55,25 +64,27 @@ def _padded_events(files: list[FileFindings]) -> list[list[float]]:
     return spans
 
 
-def _cut(file: FileFindings, spans: list[list[float]], folder: Path) -> list[Record]:
+def _cut(
+    file: FileFindings, spans: list[list[float]], folder: Path, outputs: Outputs
+) -> list[Record]:
     source = open_source(file.path)
     in_file = source.timeline.times_s
     times = in_file + file.findings[0].time_s - in_file[file.findings[0].frame]
     suffix = file.path.suffix.lower()
     if isinstance(source, Video) and suffix not in _KEPT_CONTAINERS:
-        suffix = ".mp4" if suffix in (".m4v", ".360") else ".mkv"
+        suffix = ".mp4" if suffix in _LIKE_MP4 else ".mkv"
     records = []
     for first, stop in np.searchsorted(times, spans).tolist():
         if stop > first:
             name = f"{file.name}_{in_file[first]:07.1f}s{suffix}"
-            with replacing(folder / name) as draft:
+            with outputs.writing(folder / name) as draft:
                 if isinstance(source, Video):
                     first, stop = _cut_video(source, first, stop, draft)
                 elif isinstance(source, Sonar):
                     source.copy_frames(first, stop, draft)
             values = (
                 name,
-                file.recording,
+                file.view.name,
                 file.name,
                 first,
                 stop - 1,
@@ -87,26 +98,37 @@ def _cut(file: FileFindings, spans: list[list[float]], folder: Path) -> list[Rec
 
 def _cut_video(video: Video, first: int, stop: int, path: Path) -> tuple[int, int]:
     """Returns the frames that the clip really holds: it has to begin at a keyframe."""
-    runs, shown_as = video.index.runs(list(range(first, stop))), video.index.shown_as
-    begin, written = runs[0].first, []
     try:
-        with closing(Packets(video.path, video.index)) as packets, av.open(path, "w") as clip:
-            stream = clip.add_stream_from_template(packets.stream, opaque=True)
-            zero = None
-            for number, packet in packets.between(begin, runs[-1].last):
-                stamp = int(video.index.stamps[number]) if packet.pts is None else packet.pts
-                zero = stamp if zero is None else zero
-                # An open GOP's leading frames rest on footage before the clip.
-                if stamp >= zero:
-                    packet.pts = stamp - zero
-                    packet.dts = None if packet.dts is None else packet.dts - zero
-                    packet.stream = stream
-                    clip.mux(packet)
-                    written.append(int(shown_as[number]))
-    except av.FFmpegError as error:
+        with ExitStack() as stack:
+            tracks = [stack.enter_context(closing(Packets(video.path, i))) for i in video.indexes]
+            clip = stack.enter_context(av.open(path, "w"))
+            streams = [clip.add_stream_from_template(each.stream, opaque=True) for each in tracks]
+            written, *_ = [
+                _copy(packets, first, stop, clip, stream)
+                for packets, stream in zip(tracks, streams, strict=True)
+            ]
+    except (av.FFmpegError, ValueError) as error:
         raise InputError(
             video.path, f"frames {first} to {stop - 1} could not be copied ({error})"
         ) from error
     if not written:
         raise InputError(video.path, f"frame {first} can no longer be read")
     return max(0, min(written)), max(written) + 1
+
+
+def _copy(
+    packets: Packets, first: int, stop: int, clip: OutputContainer, stream: VideoStream
+) -> list[int]:
+    index, written, zero = packets.index, [], None
+    runs = index.runs(list(range(first, min(stop, index.shown_as.max() + 1))))
+    for number, packet in packets.between(runs[0].first, runs[-1].last) if runs else ():
+        stamp = int(index.stamps[number]) if packet.pts is None else packet.pts
+        zero = stamp if zero is None else zero
+        # An open GOP's leading frames rest on footage before the clip.
+        if stamp >= zero:
+            packet.pts = stamp - zero
+            packet.dts = None if packet.dts is None else packet.dts - zero
+            packet.stream = stream
+            clip.mux(packet)
+            written.append(int(index.shown_as[number]))
+    return written

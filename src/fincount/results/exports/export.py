@@ -1,48 +1,54 @@
 """Choose an export by name."""
 
-from os import PathLike
+from collections.abc import Callable
 from pathlib import Path
 
-from fincount.core.errors import FincountError, InputError
-from fincount.results.exports import clips, megadetector, overlay, via, viame
-from fincount.results.results import Results
-from fincount.results.tables import TABLES
+import pandas as pd
 
-_OURS = {*TABLES, "run", "report", "audit", "review", "results", "cache"}
-_WRITERS = {
+from fincount.core.errors import FincountError, InputError
+from fincount.core.system import PathName
+from fincount.formats.outputs import Outputs
+from fincount.labels.species import read_species
+from fincount.results.exports import clips, datasets, detections, maxn, overlay
+from fincount.results.exports.request import Request
+from fincount.results.results import Results, open_results
+
+# Each returns the file or folder that it wrote.
+WRITERS: dict[str, Callable[[Request], Path]] = {
     "clips": clips.write,
     "overlay": overlay.write,
-    "via": via.write,
-    "viame": viame.write,
-    "megadetector": megadetector.write,
+    "maxn": maxn.write_table,
+    "checkem": maxn.write_checkem,
+    "via": datasets.write_via,
+    "coco": datasets.write_coco,
+    "yolo": datasets.write_yolo,
+    "viame": detections.write_viame,
+    "megadetector": detections.write_megadetector,
 }
 
 
 def export(
-    results: str | PathLike[str] | Results, format: str, output: str | PathLike[str]
+    results: PathName | Results,
+    format: str,
+    output: PathName,
+    *,
+    species: PathName | pd.DataFrame | None = None,
+    overwrite: bool = False,
 ) -> Path:
-    """Write results as `clips`, `overlay`, `via`, `viame` or `megadetector`."""
-    if format not in _WRITERS:
-        raise FincountError(f"the format is one of {', '.join(_WRITERS)}, not {format!r}")
-    opened, path = results if isinstance(results, Results) else Results(Path(results)), Path(output)
-    if format in ("via", "megadetector") and (path.is_dir() or not path.suffix):
-        path = path / f"{format}.json"
-    _spare_originals(opened, path)
-    if format == "clips":
-        path.mkdir(parents=True, exist_ok=True)
-    _WRITERS[format](opened, path)
-    return path
+    """Write a survey's results, with people's corrections, and return the file or folder.
 
+    The formats are `clips`, `overlay`, `maxn`, `checkem`, `via`, `coco`, `yolo`, `viame` and
+    `megadetector`. `species` is a sheet that gives `checkem` each name's family. A file that
+    fincount did not write is replaced only with `overwrite`, and footage never.
 
-def _spare_originals(results: Results, output: Path) -> None:
-    if not output.exists():
-        return
-    target, root = output.resolve(), results.footage.resolve()
-    footage = {root / file.name for info in results.view.infos for file in info.files}
-    own_file = (
-        target.is_file() and target.parent == results.folder.resolve() and target.stem in _OURS
-    )
-    if target in footage or own_file or any(target in file.parents for file in footage):
-        raise InputError(
-            output, "the survey's own footage or results are there; choose another place"
-        )
+        export("results", "clips", "clips")
+    """
+    if format.lower() not in WRITERS:
+        raise FincountError(f"the format is one of {', '.join(WRITERS)}, not {format!r}")
+    view, path = open_results(results).view, Path(output)
+    if path.exists() and format.lower() in ("clips", "yolo"):
+        target, root = path.resolve(), view.footage.resolve()
+        if any((root / f.name).is_relative_to(target) for info in view.infos for f in info.files):
+            raise InputError(path, "the survey's own footage is there; choose another place")
+    listed = read_species(species) if species is not None else []
+    return WRITERS[format.lower()](Request(view, path, Outputs(overwrite), listed))

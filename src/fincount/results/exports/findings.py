@@ -7,37 +7,59 @@ from pathlib import Path
 import numpy as np
 
 from fincount.core.arrays import Floats
-from fincount.core.detections import Detections
+from fincount.core.detections import NO_TRACK, Detections
 from fincount.core.errors import InputError
-from fincount.core.geometry import Sizing, View
+from fincount.core.geometry import Placement, View
 from fincount.core.types import Picture, Unread
-from fincount.media.files import Kind, open_source
-from fincount.media.source import Source
+from fincount.formats.base import LEAST_CONFIDENCE, UNNAMED, Shape
+from fincount.media.files import open_source
+from fincount.media.kinds import Traits
+from fincount.media.size import picture_size
 from fincount.results.corrected import RecordingView
-from fincount.results.results import Results
 
-UNNAMED = "fish"
+# The side of the box of a fish that is only a point, as a share of the picture's width.
+_POINT_BOX = 0.03
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One frame that was read. `row` is its place in its recording's `frames`."""
+    """One frame that was read. `row` is its place in its recording's `frames`.
+
+    `count` is NaN from a model that only detects, and may be more than the `fish` that were placed.
+    """
 
     row: int
     frame: int
     time_s: float
     has_fish: bool
     p_fish: float
+    count: float
     fish: Detections
     reviewed: bool
 
-    @property
-    def points(self) -> Floats:
-        return self.fish.points
+    def boxes(self, size_wh: tuple[int, int], placement: Placement | None = None) -> list[Shape]:
+        """Its fish in the pixels of a picture, inside it. By default that is the source's own."""
+        placement, size, fish = placement or Placement(), np.array(size_wh), self.fish
+        centres = placement.to_working(fish.xy).clip(0.5, size - 0.5)
+        halves = np.nan_to_num(np.abs(fish.wh / placement.scale_xy), nan=_POINT_BOX * size[0]) / 2
+        # Smaller at an edge, so that the box stays inside and keeps its centre.
+        halves = np.minimum(halves.clip(0.5).round(1), np.minimum(centres, size - centres))
+        return [
+            Shape(taxon or UNNAMED, *box, score=score, track=str(track) * (track != NO_TRACK))
+            for taxon, box, score, track in zip(
+                fish.taxon,
+                np.hstack([centres, 2 * halves]).tolist(),
+                confidence(fish.score).tolist(),
+                fish.track.tolist(),
+                strict=True,
+            )
+        ]
 
-    @property
-    def taxa(self) -> list[str]:
-        return [taxon or UNNAMED for taxon in self.fish.taxon]
+
+def confidence(score: Floats) -> Floats:
+    """Scores in the same order, but all above the threshold at which viewers hide a detection."""
+    least = LEAST_CONFIDENCE + 0.01
+    return np.asarray((least + (1 - least) * score.astype(float)).round(3))
 
 
 @dataclass(frozen=True)
@@ -47,52 +69,45 @@ class FileFindings:
     findings: list[Finding]
 
     @property
-    def recording(self) -> str:
-        return self.view.name
-
-    @property
     def name(self) -> str:
         return self.view.info.files[self.number].name
 
     @property
-    def kind(self) -> Kind:
-        return self.view.info.kind
+    def traits(self) -> Traits:
+        return self.view.info.traits
 
     @property
     def path(self) -> Path:
         """It raises unless the file is the one that was surveyed."""
         return self.view.path(self.number)
 
-    def pictures(self, source: Source, findings: list[Finding], view: View) -> Iterator[Picture]:
-        for picture in source.read([finding.frame for finding in findings], view):
+    def size_wh(self) -> tuple[int, int]:
+        return picture_size(self.path, self.findings[0].frame)
+
+    def pictures(self, findings: list[Finding], view: View) -> Iterator[Picture]:
+        frames = [finding.frame for finding in findings]
+        for picture in open_source(self.path).read(frames, view) if frames else ():
             if isinstance(picture, Unread):
                 raise InputError(self.path, f"frame {picture.number}: {picture.cause}")
             yield picture
 
-    def open(self) -> tuple[Source, Floats]:
-        """The source, and the width and height of its upright pictures."""
-        source = open_source(self.path)
-        (picture,) = self.pictures(source, self.findings[:1], View(Sizing(max_pixels=10_000)))
-        return source, np.multiply(picture.pixels.shape[1::-1], picture.placement.scale_xy).round()
 
-
-def read_findings(results: Results) -> Iterator[list[FileFindings]]:
-    """Each recording's files."""
-    for recording in results.view.recordings():
-        files = [FileFindings(recording, n, []) for n in range(len(recording.info.files))]
-        frames, fish = recording.frames, recording.fish
-        starts = np.searchsorted(recording.frame_of, np.arange(len(frames) + 1)).tolist()
-        for row in np.flatnonzero(frames.read).tolist():
-            p_fish = float(frames.p_fish[row])
-            files[frames.file[row]].findings.append(
-                Finding(
-                    row,
-                    int(frames.frame[row]),
-                    float(frames.time_s[row]),
-                    p_fish >= recording.threshold,
-                    p_fish,
-                    fish[starts[row] : starts[row + 1]],
-                    bool(frames.checked[row]),
-                )
+def findings_of(recording: RecordingView) -> list[FileFindings]:
+    files = [FileFindings(recording, n, []) for n in range(len(recording.info.files))]
+    frames, fish = recording.frames, recording.fish
+    starts = np.searchsorted(recording.frame_of, np.arange(len(frames) + 1)).tolist()
+    for row in np.flatnonzero(frames.read).tolist():
+        p_fish = float(frames.p_fish[row])
+        files[frames.file[row]].findings.append(
+            Finding(
+                row,
+                int(frames.frame[row]),
+                float(frames.time_s[row]),
+                p_fish >= recording.threshold,
+                p_fish,
+                float(frames.count[row]),
+                fish[starts[row] : starts[row + 1]],
+                bool(frames.checked[row]),
             )
-        yield files
+        )
+    return files
