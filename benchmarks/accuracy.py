@@ -1,6 +1,6 @@
 """The accuracy figures that are not one `fincount evaluate` call.
 
-python benchmarks/accuracy.py baselines sonar audit adaptation ranking
+python benchmarks/accuracy.py baselines sonar audit ranking
 """
 
 import argparse
@@ -93,25 +93,6 @@ def audits(data: Path, work: Path) -> None:
         print(f"{model}: {size} audit frames match 200 uniform ones (coverage {covered:.2f})")
 
 
-def adaptation(data: Path, work: Path, site: str = "7463", minutes: float = 10) -> None:
-    """Label 50 frames from half the clips of split A's largest test site, and score the others."""
-    labels = fincount.read_labels(data / "deepfish/new_sites_a.csv")
-    frames = labels.frames
-    clips = sorted(frames.loc[frames["site"] == site, "clip"].unique())
-    split = frames["clip"].isin(clips[1::2]).map({True: "test", False: "unused"})
-    split[frames[frames["clip"].isin(clips[::2])].sample(50, random_state=0).index] = "train"
-    split[(frames["split"] == "test") & (frames["site"] != site)] = "elsewhere"
-    labels = replace(labels, frames=frames.assign(split=split))
-    start = work / "new_sites_a.fincount"
-    adapted = fincount.train(labels, work / "adapted.fincount", start=start, minutes=minutes).path
-    for split, name in [("test", f"site {site}"), ("elsewhere", "the other test sites")]:
-        before, after = (
-            fincount.evaluate(model, labels, split=split).metrics["mae"]
-            for model in (start, adapted)
-        )
-        print(f"{name}: MAE {before:.2f} before and {after:.2f} after {minutes:g} minutes")
-
-
 def ranking(data: Path, work: Path, steps: int = 350, seed: int = 1) -> None:
     """Whether `--unlabelled` helps our own recipe. Run `mullet_like.py work/mullet_like` first."""
     labels = fincount.read_labels(work / "mullet_like")
@@ -134,7 +115,7 @@ def ranking(data: Path, work: Path, steps: int = 350, seed: int = 1) -> None:
 
 def main() -> None:
     figures = {"baselines": baselines, "sonar": sonar, "audit": audits}
-    figures |= {"adaptation": adaptation, "ranking": ranking}
+    figures |= {"ranking": ranking}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", nargs="+", choices=figures)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

@@ -1,6 +1,11 @@
 """The training loop, on tiny scenes and with networks that need no download."""
 
+import shutil
+import subprocess
+import sys
 import time
+import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,11 +18,13 @@ from PIL import Image
 
 import fincount
 from fincount import FincountError
+from fincount.labels.splits import assign_splits
 from fincount.model.file import locate
 from fincount.training import loop
 from fincount.training.augment.scene import moved_boxes, turning, warp
 from fincount.training.export import load_network
-from fincount.training.targets import target_maps
+from fincount.training.recipes import CAMERA
+from fincount.training.targets import CROWDED, KNOWN, UNKNOWN, knowledge_map, target_maps
 
 TINY = {"backbone": "mobilenetv3_small_050.random", "size": (128, 64), "device": "cpu"}
 
@@ -67,6 +74,118 @@ def test_an_interrupted_run_ends_in_the_same_model(labels, tmp_path, monkeypatch
         "Training: step 5,"
     )
     assert resumed.path.read_bytes() == unbroken.path.read_bytes()
+
+
+def test_changed_pixels_start_afresh_and_say_so(labels, tmp_path, monkeypatch, caplog):
+    outside, output = tmp_path / "outside", tmp_path / "m.fincount"
+    write_still(outside / "fish" / "a.png", 1)
+    write_still(outside / "no_fish" / "a.png", 0)
+    monkeypatch.setattr(loop, "_CHECKPOINT_EVERY_S", 0)
+
+    def train(last_step):
+        def interrupt(done, step):
+            if step.startswith(f"Training: step {last_step},"):
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            fincount.train(labels, output, steps=9, external=outside, progress=interrupt, **TINY)
+
+    monkeypatch.setattr(loop, "_SHOW_EVERY_S", 0)
+    train(last_step=2)
+    train(last_step=3)
+    assert not caplog.text
+    write_still(outside / "fish" / "a.png", 2)
+    train(last_step=1)
+    assert "starts afresh" in caplog.text
+
+
+def test_a_recipe_that_is_spelled_out_keeps_its_values(labels, tmp_path, monkeypatch):
+    schedule = replace(CAMERA.schedule, learning_rate=1e-5, batch=4)
+    monkeypatch.setattr("fincount.training.train.train_plan", lambda plan, *rest: plan)
+    plan = fincount.train(labels, tmp_path / "m", recipe=replace(CAMERA, schedule=schedule), **TINY)
+    assert plan.recipe.schedule == schedule
+
+
+def test_one_sets_test_frames_never_train_through_another(labels, tmp_path):
+    shutil.copy(labels.with_name("0.mp4"), tmp_path / "copy.mp4")
+    (tmp_path / "other.csv").write_text(
+        "file,frame,frame_end,present,split\ncopy.mp4,4,,1,test\ncopy.mp4,10,11,1,test\n"
+    )
+    sets = [fincount.read_labels(labels), fincount.read_labels(tmp_path / "other.csv")]
+    left_out = sets[0].frames[assign_splits(sets, seed=0)[0][0] == "gap"]
+    # Sites 0 and 4 have the same footage.
+    assert left_out.groupby("site")["frame"].agg(list).to_dict() == {s: [4, 10, 11] for s in "04"}
+
+
+RECIPE = """
+format_version = 1
+name = "pond"
+method = "camera"
+backbone = "mobilenetv3_small_050.random"
+seed = 0
+steps = 3
+batch = 4
+learning_rate = 1e-3
+crops = [64]
+
+[[train]]
+labels = "labels.csv"
+share = 1
+hold_out = ["4"]
+credit = "Drawn squares"
+"""
+
+
+def test_a_recipe_file_builds_a_model_with_its_log(labels, tmp_path):
+    (tmp_path / "r.toml").write_text(RECIPE)
+    built = fincount.build(tmp_path / "r.toml", tmp_path / "m.fincount", data=labels.parent)
+    assert (built.card.name, built.card.provenance.credits) == ("pond", ("Drawn squares",))
+    assert built.card.calibration.frames == 36
+    log = pd.read_csv(zipfile.Path(built.path, "log.csv").open())
+    assert log["step"].tolist() == [3]
+    assert log[["loss", "validation_error"]].gt(0).all(axis=None)
+    assert fincount.load_model(built.path).has_features
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("steps", "stepz", "unknown field `stepz`"),
+        ("version = 1", "version = 9", "needs a newer fincount"),
+        ('["4"]', '["lake"]', "no site 'lake'"),
+        ("share = 1", "share = 0", "share"),
+    ],
+)
+def test_a_mistaken_recipe_file_is_refused(labels, tmp_path, old, new, cause):
+    (tmp_path / "r.toml").write_text(RECIPE.replace(old, new))
+    with pytest.raises(fincount.InputError, match=cause):
+        fincount.build(tmp_path / "r.toml", tmp_path / "m.fincount", data=labels.parent)
+
+
+def test_loader_processes_make_the_same_batches_for_an_unguarded_script(labels, tmp_path):
+    (tmp_path / "script.py").write_text(f"""
+from pathlib import Path
+import numpy as np
+import fincount
+from fincount.labels.splits import assign_splits
+from fincount.training import batches, data, plan, recipes, store
+from fincount.training.methods.default import DefaultMethod
+
+sets = [fincount.read_labels({str(labels)!r})]
+asked = plan.Plan(recipes.for_cpu(recipes.CAMERA), sets, *assign_splits(sets, 0), *[None] * 3, 0)
+prepared = data.prepare_data(store.PixelStore(Path("pixels")), asked, lambda *_: None)
+method = DefaultMethod(asked.recipe, prepared, np.random.default_rng(0))
+by_thread, by_process = (next(batches.made_ahead(method, 0, 5, n)) for n in (0, 1))
+print((by_thread["crops"] == by_process["crops"]).all())
+""")
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path).split() == [b"True"]
+
+
+def test_an_incomplete_frame_is_judged_only_where_it_is_marked():
+    known = knowledge_map(
+        np.array([[20, 20, 8.0, 8]]), np.array([[60, 20, 8.0, 8]]), False, (80, 40), 8
+    )
+    assert (known[2, 2], known[2, 7], known[0, 5]) == (KNOWN, CROWDED, UNKNOWN)
 
 
 def test_the_schedule_fits_into_the_minutes(labels, tmp_path):
