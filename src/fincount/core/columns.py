@@ -1,7 +1,7 @@
 """Tables that are held as one NumPy array for each column."""
 
-import zlib
 from collections.abc import Sequence
+from compression import zstd
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -57,21 +57,28 @@ def _pack(column: NDArray[Any]) -> _Packed:
     constant = len(column) > 1 and (column == column[0]).all()
     kept = column[:1] if constant else column
     data = msgspec.msgpack.encode(kept.tolist()) if column.dtype.hasobject else kept.tobytes()
-    if constant:
-        return _Packed(column.dtype.str, column.shape, data, "constant")
-    # Features hardly compress, and they are most of what has to be read back quickly.
-    if len(data) > 256 and len(zlib.compress(data[:4096], 1)) < 0.7 * len(data[:4096]):
-        return _Packed(column.dtype.str, column.shape, zlib.compress(data, 1), "zlib")
-    return _Packed(column.dtype.str, column.shape, data)
+    if constant or len(data) <= 256:
+        return _Packed(column.dtype.str, column.shape, data, "constant" if constant else "plain")
+    # Like bytes of each number go together, since the high ones seldom change.
+    planes = np.frombuffer(data, np.uint8).reshape(-1, _width(column.dtype)).T
+    return _Packed(column.dtype.str, column.shape, zstd.compress(planes.tobytes(), 1), "zstd")
 
 
 def _unpack(packed: _Packed) -> NDArray[Any]:
-    data = zlib.decompress(packed.data) if packed.encoding == "zlib" else packed.data
-    if np.dtype(packed.dtype).hasobject:
-        values = np.array(msgspec.msgpack.decode(data), object)
+    data, dtype = np.frombuffer(packed.data, np.uint8), np.dtype(packed.dtype)
+    if packed.encoding == "zstd":
+        planes = np.frombuffer(zstd.decompress(packed.data), np.uint8).reshape(_width(dtype), -1)
+        data = planes[0] if len(planes) == 1 else np.stack(list(planes), axis=1).ravel()
+        data.flags.writeable = False
+    if dtype.hasobject:
+        values = np.array(msgspec.msgpack.decode(data.data), object)
     else:
-        values = np.frombuffer(data, packed.dtype)
+        values = data.view(dtype)
     if packed.encoding == "constant":
         row = packed.shape[1:]
         return np.broadcast_to(values.reshape(1, *row), packed.shape)
     return values.reshape(packed.shape)
+
+
+def _width(dtype: np.dtype[Any]) -> int:
+    return 1 if dtype.hasobject else dtype.itemsize

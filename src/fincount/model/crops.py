@@ -1,6 +1,6 @@
 """The crop model: what a fish looks like, as a vector that is near those of its kind."""
 
-import zlib
+from compression import zstd
 from functools import cache
 from pathlib import Path
 
@@ -88,6 +88,6 @@ def read_examples(model: Path) -> TaxonExamples:
         refuse_newer(model, version, VERSION)
         examples = TaxonExamples.unpack(packed)
         examples.embedding.reshape(len(examples), EMBEDDING)
-    except (msgspec.DecodeError, zlib.error, TypeError, ValueError) as error:
+    except (msgspec.DecodeError, zstd.ZstdError, TypeError, ValueError) as error:
         raise InputError(model, "its examples of named fish are damaged") from error
     return examples

@@ -39,6 +39,7 @@ class RecordingInfo:
 
     `duration_s` is None for independent stills. `damage` is footage that was lost, and `notes` are
     oddities that cost nothing. A recording from results format 1 has counts but no `raw_output`.
+    `mean_features` is that of its candidates, and is empty if they have none.
     """
 
     name: str
@@ -51,7 +52,7 @@ class RecordingInfo:
     damage: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     raw_output: bool = True
-    has_features: bool = False
+    mean_features: list[float] = field(default_factory=list)
     id: str = ""
 
     @property

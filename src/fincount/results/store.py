@@ -114,7 +114,9 @@ class StoreWriter:
         digest = hashlib.sha256(parts["frames"])
         digest.update(parts["observations"])
         id = digest.hexdigest()[:24]
-        info = replace(info, id=id, has_features=bool(observations.candidates.features.size))
+        features = observations.candidates.features
+        mean = features.mean(axis=0).round(1).tolist() if features.size else []
+        info = replace(info, id=id, mean_features=mean)
         self._database.execute(
             "INSERT INTO recordings (info) VALUES (?)", [msgspec.json.encode(info)]
         )

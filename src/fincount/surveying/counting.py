@@ -1,8 +1,8 @@
 """One part of a recording, from its index to its raw output, by way of cache and workers."""
 
 import math
-import zlib
 from collections.abc import Callable, Sequence
+from compression import zstd
 from concurrent.futures import CancelledError, Executor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -84,7 +84,7 @@ class PartCounter:
         suffix = self.part.paths[0].suffix.lower()
         key = key_of("plan", self._versions, suffix, settings.fps, context, settings.sequence)
         if packed := self._shared.cache.get([key]).get(key):
-            return msgspec.json.decode(zlib.decompress(packed), type=Plan)
+            return msgspec.json.decode(zstd.decompress(packed), type=Plan)
         timeline = self._source.timeline
         samples = timeline.sample(settings.fps)
         plan = Plan(
@@ -101,7 +101,7 @@ class PartCounter:
         )
         # Damage may be a drive that dropped out, so it is looked at again next time.
         if not plan.damage:
-            self._shared.cache.put({key: zlib.compress(msgspec.json.encode(plan), 1)})
+            self._shared.cache.put({key: zstd.compress(msgspec.json.encode(plan), 1)})
         return plan
 
     def count(self, windows: list[Window], advance: Callable[[float], None]) -> list[Keyed]:
