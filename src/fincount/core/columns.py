@@ -41,7 +41,7 @@ class Columns:
         return msgspec.msgpack.encode({n: _pack(column) for n, column in self.columns().items()})
 
     @classmethod
-    def unpack(cls, packed: bytes) -> Self:
+    def unpack(cls, packed: bytes | memoryview) -> Self:
         stored = msgspec.msgpack.decode(packed, type=dict[str, _Packed])
         return cls(**{name: _unpack(column) for name, column in stored.items()})
 
@@ -49,7 +49,7 @@ class Columns:
 class _Packed(msgspec.Struct, array_like=True):
     dtype: str
     shape: tuple[int, ...]
-    data: bytes
+    data: memoryview
     encoding: str = "plain"
 
 
@@ -58,15 +58,20 @@ def _pack(column: NDArray[Any]) -> _Packed:
     kept = column[:1] if constant else column
     data = msgspec.msgpack.encode(kept.tolist()) if column.dtype.hasobject else kept.tobytes()
     if constant or len(data) <= 256:
-        return _Packed(column.dtype.str, column.shape, data, "constant" if constant else "plain")
+        encoding = "constant" if constant else "plain"
+        return _Packed(column.dtype.str, column.shape, memoryview(data), encoding)
     # Like bytes of each number go together, since the high ones seldom change.
     planes = np.frombuffer(data, np.uint8).reshape(-1, _width(column.dtype)).T
-    return _Packed(column.dtype.str, column.shape, zstd.compress(planes.tobytes(), 1), "zstd")
+    data = zstd.compress(planes.tobytes(), 1)
+    return _Packed(column.dtype.str, column.shape, memoryview(data), "zstd")
 
 
 def _unpack(packed: _Packed) -> NDArray[Any]:
-    data, dtype = np.frombuffer(packed.data, np.uint8), np.dtype(packed.dtype)
-    if packed.encoding == "zstd":
+    dtype = np.dtype(packed.dtype)
+    if packed.encoding != "zstd":
+        # A copy, or one small column would keep all that was packed with it in memory.
+        data = np.frombuffer(bytes(packed.data), np.uint8)
+    else:
         planes = np.frombuffer(zstd.decompress(packed.data), np.uint8).reshape(_width(dtype), -1)
         data = planes[0] if len(planes) == 1 else np.stack(list(planes), axis=1).ravel()
         data.flags.writeable = False

@@ -190,7 +190,7 @@ class Observations:
 
     @classmethod
     def unpack(cls, packed: bytes) -> Observations:
-        frames, candidates, counts = msgspec.msgpack.decode(packed, type=list[bytes])
+        frames, candidates, counts = msgspec.msgpack.decode(packed, type=list[memoryview])
         per_frame = np.frombuffer(counts, "<u4")
         frame_of = np.arange(len(per_frame), dtype=np.int32).repeat(per_frame)
         return cls(FrameOutputs.unpack(frames), Detections.unpack(candidates), frame_of)

@@ -15,9 +15,12 @@ from fincount.core.version import __version__
 FILE_NAME = "cache.sqlite"
 # A new release of any of these can change a picture or a score, as in interlaced video.
 _LIBRARIES = ("av", "onnxruntime", "opencv-python-headless", "pillow")
+# The table `work` is from results format 1, and nothing in it can be used.
 _SCHEMA = """
+DROP TABLE IF EXISTS work;
 PRAGMA auto_vacuum = FULL;
-CREATE TABLE IF NOT EXISTS work (key BLOB PRIMARY KEY, value BLOB);
+VACUUM;
+CREATE TABLE IF NOT EXISTS finished (key BLOB PRIMARY KEY, value BLOB);
 CREATE TABLE IF NOT EXISTS latest (slot TEXT PRIMARY KEY, key BLOB, value BLOB);
 """
 
@@ -40,17 +43,19 @@ class Cache:
 
     def get(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
         """The values that there are."""
-        query = "SELECT key, value FROM work WHERE key = ?"
+        query = "SELECT key, value FROM finished WHERE key = ?"
         return dict(self._select(query, [(key,) for key in keys]))
 
     def put(self, values: Mapping[bytes, bytes]) -> None:
         if values and self._writable:
             with self._writing() as database:
-                database.executemany("INSERT OR REPLACE INTO work VALUES (?, ?)", values.items())
+                database.executemany(
+                    "INSERT OR REPLACE INTO finished VALUES (?, ?)", values.items()
+                )
 
     def forget(self, keys: Iterable[bytes]) -> None:
         with self._writing() as database:
-            database.executemany("DELETE FROM work WHERE key = ?", ([key] for key in keys))
+            database.executemany("DELETE FROM finished WHERE key = ?", ([key] for key in keys))
 
     def latest(self, slot: str, key: bytes, compute: Callable[[], bytes]) -> bytes:
         """The value for `key`, computed if need be. A slot keeps only its latest value, which

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from fincount.core.errors import FincountError, InputError
 from fincount.core.names import some_of
 from fincount.core.observations import Observations
+from fincount.core.system import usable_cores
 from fincount.labels.acts import Act
 from fincount.labels.replay import FileLabels
 from fincount.labels.store import ReviewStore, StaleWrite
@@ -24,6 +26,7 @@ from fincount.results.recent import Recent
 from fincount.results.run_info import both_ways, either_way
 from fincount.results.store import Store
 
+_SCORED_AT_A_TIME = 2
 _FRAMES_KEYED_BY_CONTENT_SINCE = 3
 
 
@@ -83,11 +86,16 @@ class SurveyView:
         for teaching in self.learner.teachings if self.defers else ():
             check()
             self.learner.examples(teaching)  # So that the next click finds them ready.
+
+        def score(recording: RecordingView) -> None:
+            check()
+            _ = recording.summary, recording.taxa
+            self._show(recording)
+
         while behind := self._behind():
-            for recording in behind:
-                check()
-                _ = recording.summary, recording.taxa
-                self._show(recording)
+            _ = [each.calibration for each in behind]  # Each lesson is learned once.
+            with ThreadPoolExecutor(min(usable_cores(), _SCORED_AT_A_TIME)) as threads:
+                list(threads.map(score, behind, buffersize=_SCORED_AT_A_TIME))
 
     def observations(self, id: str) -> Observations:
         return self.recent.get(id, "observations", None, lambda: self.store.observations(id))
