@@ -137,7 +137,10 @@ def test_a_track_is_rejected_or_named_as_a_whole(person):
     taxon = after["taxa"].iloc[0]
     assert taxon[["taxon", "maxn", "maxn_confirmed", "first_s"]].tolist() == ["'=cod", 1, 1, 1]
     marks = fincount.read_labels(person.view.folder).marks
-    assert marks["taxon"].tolist() == ["=cod"] * 6
+    assert marks.groupby(["kind", "taxon"]).size().to_dict() == {
+        ("fish", "=cod"): 6,
+        ("noise", ""): 5,
+    }
     person.judge("a.mp4", 30, fish_centre(0), "noise")
     after = tables(person)
     assert after["events"].empty

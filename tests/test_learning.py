@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from labelling import Person
 import fincount
 from fincount import InputError
 from fincount.labels.acts import Mark
+from fincount.results.learning.waters import waters_of
 from fincount.results.results import Results
 from fincount.results.updater import Updater
 
@@ -175,3 +177,17 @@ def test_results_of_format_1_are_surveyed_again(tmp_path, squares, monkeypatch, 
     done = fincount.adapt(folder)
     assert "no features to learn from, so it is being surveyed again" in caplog.text
     assert (done.frames, done.results.recordings["maxn_confirmed"][0]) == (1, 2)
+
+
+def test_recordings_without_a_site_share_a_lesson_only_if_their_water_is_alike(person):
+    rng, info = np.random.default_rng(0), person.view.infos[0]
+    reef, river = rng.normal(size=(2, 64))
+    nowhere = replace(info.deployment, columns={})
+    recordings = [
+        replace(info, deployment=nowhere, mean_features=list(water + rng.normal(0, 0.5, 64)))
+        for water in (reef, river, reef, reef, river)
+    ]
+    recordings.append(replace(info, deployment=nowhere, mean_features=[]))
+    first, second, *others = waters_of(recordings, person.view.run)
+    assert first != second
+    assert others == [first, first, second, first]
