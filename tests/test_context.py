@@ -184,3 +184,16 @@ def test_a_sliding_view_is_told_from_swaying_weed_and_from_a_fish_in_open_water(
         cv2.ellipse(water.copy(), (100 + 40 * n, 140), (18, 7), 0, 0, 360, 70, -1) for n in range(7)
     ]
     assert not taken_as_moving(swimming)
+
+
+def test_a_large_fish_is_taken_from_the_look_that_sees_it_whole():
+    def maps(shape, fish):
+        centres, sizes = np.zeros(shape, np.float32), np.ones((2, *shape), np.float32)
+        for row, column, score, size in fish:
+            centres[row, column], sizes[:, row, column] = score, size
+        return Maps(centres, centres, centres, sizes, sizes)
+
+    in_pieces = maps((20, 40), [(11, 18, 0.3, 3), (11, 24, 0.3, 3), (2, 2, 0.5, 2)])
+    from_afar = maps((10, 20), [(5, 10, 0.6, 8), (8, 2, 0.9, 1)])
+    peaks = in_pieces.with_large_fish(from_afar, ratio=2, least_cells=6).peaks()
+    assert peaks == pytest.approx(np.array([[21.5, 11.5, 0.6], [2.5, 2.5, 0.5]]))

@@ -27,13 +27,17 @@ class Architecture:
 @dataclass(frozen=True)
 class CloserLook:
     """A frame is looked at again, `zoom` times as large each way, if the first look shows `many`
-    fish, or `small` of them under `small_pixels` across. A fish here has `least_score` or more."""
+    fish, or `small` of them under `small_pixels` across. A fish here has `least_score` or more.
+
+    One of `large_pixels` earns a look at a picture that is as many times smaller.
+    """
 
     zoom: float = 2.0
     least_score: float = 0.25
     many: int = 12
     small: int = 3
     small_pixels: float = 20.0
+    large_pixels: float = 48.0
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-"""Run the network on frames: at the usual size, and again larger where that would help."""
+"""Run the network on frames: at the usual size, and again larger or smaller where that helps."""
 
 from collections.abc import Iterable, Iterator
-from itertools import batched, groupby
+from itertools import batched, compress, groupby
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fincount.model.card import Card
 from fincount.model.inputs import stack_frame, stack_planes
 from fincount.model.maps import Maps, run_tiled
 from fincount.model.runtime import OnnxBackend
-from fincount.model.zoom import Zoomer, wants_closer_look
+from fincount.model.zoom import Zoomer, further_looks
 
 
 def look(card: Card, backend: OnnxBackend, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Maps]]:
@@ -38,10 +38,25 @@ def look(card: Card, backend: OnnxBackend, frames: Iterable[Frame]) -> Iterator[
 
     if card.calibration.discounts_scenery:
         frames = with_context_that_helps(frames)
+    rule, stride = card.closer_look, card.architecture.stride
     for batch in batched(frames, backend.batch_size, strict=False):
-        seen = dict(enumerate(at_zoom(list(batch), 1.0)))
-        if card.closer_look:
-            again = [n for n, (_, maps) in seen.items() if wants_closer_look(maps, card)]
-            closer = at_zoom([batch[n] for n in again], card.closer_look.zoom)
-            seen.update(zip(again, closer, strict=True))
-        yield from seen.values()
+        seen = at_zoom(list(batch), 1.0)
+        if rule:
+            wanted = [further_looks(maps, rule, stride) for _, maps in seen]
+            closer, wider = (
+                iter(at_zoom(list(compress(batch, flags)), zoom))
+                for flags, zoom in zip(
+                    zip(*wanted, strict=True), (rule.zoom, 1 / rule.zoom), strict=True
+                )
+            )
+            large = rule.large_pixels / stride
+            for n, ((frame, maps), (is_close, is_wide)) in enumerate(
+                zip(seen, wanted, strict=True)
+            ):
+                if is_wide:
+                    maps = maps.with_large_fish(next(wider)[1], rule.zoom, large)
+                if is_close:
+                    frame, finer = next(closer)
+                    maps = finer.with_large_fish(maps, rule.zoom, large * rule.zoom)
+                seen[n] = frame, maps
+        yield from seen

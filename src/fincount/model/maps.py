@@ -50,6 +50,25 @@ class Maps:
         columns, rows = peaks[:, :2].astype(int).T
         return without_doubles(peaks, _DOUBLE_WITHIN_SIZES * self.sizes[:, rows, columns].T)
 
+    def with_large_fish(self, coarser: Maps, ratio: float, least_cells: float) -> Maps:
+        """Add the fish of `least_cells` or more from a look at a picture `ratio` times smaller.
+
+        The network sees only so far around each spot, so it knows a large fish best from afar.
+        """
+        peaks = coarser.peaks()
+        theirs = tuple(peaks[:, 1::-1].astype(int).T)
+        last = np.subtract(self.centres.shape, 1)
+        ours = tuple(np.minimum(peaks[:, 1::-1] * ratio, last).astype(int).T)
+        large = np.sqrt(coarser.sizes[:, *theirs].prod(axis=0)) * ratio >= least_cells
+        if not (taken := large & (peaks[:, 2] > self.centres[ours])).any():
+            return self
+        theirs, ours = (tuple(axis[taken] for axis in cells) for cells in (theirs, ours))
+        centres, sizes, features = self.centres.copy(), self.sizes.copy(), self.features.copy()
+        centres[ours] = coarser.centres[theirs]
+        sizes[:, *ours] = coarser.sizes[:, *theirs] * ratio
+        features[:, *ours] = coarser.features[:, *theirs]
+        return replace(self, centres=centres, sizes=sizes, features=features)
+
     def without_scenery(self, background: Maps) -> Maps:
         """Take away what the network also sees in the background alone: leaves, stones, gaps in
         roots. What looks unmistakably like a fish stays, since a fish can hold still."""

@@ -1,4 +1,4 @@
-"""The closer look: a frame at the usual working size, or at twice that each way."""
+"""Which sizes a frame is looked at in, and the frame drawn at each."""
 
 from dataclasses import replace
 
@@ -9,20 +9,19 @@ from fincount.core.geometry import Placement
 from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame, Picture
 from fincount.media.source import resize
-from fincount.model.card import Card
+from fincount.model.card import CloserLook
 from fincount.model.maps import Maps
 
 _REMEMBERED = 24
 
 
-def wants_closer_look(first_look: Maps, card: Card) -> bool:
-    """Whether the fish are so small or so many that more pixels would find more of them."""
-    if not (rule := card.closer_look):
-        return False
+def further_looks(first_look: Maps, rule: CloserLook, stride: int) -> tuple[bool, bool]:
+    """Whether to look again from closer, for many or small fish, and from afar, for large ones."""
     peaks = first_look.peaks()
     columns, rows = peaks[peaks[:, 2] >= rule.least_score, :2].astype(int).T
-    sizes = np.sqrt(first_look.sizes[:, rows, columns].prod(axis=0)) * card.architecture.stride
-    return len(sizes) >= rule.many or int((sizes < rule.small_pixels).sum()) >= rule.small
+    sizes = np.sqrt(first_look.sizes[:, rows, columns].prod(axis=0)) * stride
+    closer = len(sizes) >= rule.many or int((sizes < rule.small_pixels).sum()) >= rule.small
+    return closer, bool((sizes >= rule.large_pixels).any())
 
 
 class Zoomer:
