@@ -1,6 +1,6 @@
 """The accuracy figures that are not one `fincount evaluate` call.
 
-python benchmarks/accuracy.py baselines sonar audit ranking
+python benchmarks/accuracy.py baselines sonar ranking
 """
 
 import argparse
@@ -8,11 +8,10 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 import fincount
-from fincount.analysis import audit, metrics
+from fincount.analysis import metrics
 from fincount.simulate.recordings import Scenario, simulate, write_scenarios
 
 
@@ -58,41 +57,6 @@ def sonar(data: Path, work: Path) -> None:
     print(f"real frame of 319 mullet: {real.count} ({real.count_low} to {real.count_high})")
 
 
-def audited(truth, expected, size, rng):
-    chosen, rates, bars = audit.draw(expected, size, rng)
-    probabilities = np.minimum(1, rates * bars[-1])
-    return audit.estimate_mean(
-        truth[chosen], expected[chosen], probabilities, audit.Totals.of(expected)
-    )
-
-
-def audits(data: Path, work: Path) -> None:
-    rng = np.random.default_rng(0)
-    for empty in (0.5, 0.95):
-        truth = rng.geometric(0.35, 50_000) * (rng.random(50_000) > empty).astype(float)
-        expected = 0.7 * truth * rng.lognormal(0, 0.2, 50_000) * (rng.random(50_000) > 0.1) + 0.01
-        _, low, high = np.array([audited(truth, expected, 200, rng) for _ in range(1000)]).T
-        covered = ((low <= truth.mean()) & (truth.mean() <= high)).mean()
-        print(
-            f"{empty:.0%} empty (simulated): coverage {covered:.3f},",
-            f"width {(high - low).mean() / truth.mean():.2f} of the mean",
-        )
-    for model, labels in [("official", "labels"), ("new_sites_a", "new_sites_a")]:
-        frames = fincount.evaluate(
-            work / f"{model}.fincount", data / f"deepfish/{labels}.csv"
-        ).frames
-        truth, expected = frames["true_count"].to_numpy(), frames["expected"].to_numpy()
-        uniform = 2 * 1.96 * truth.std() * np.sqrt(1 / 200 - 1 / len(truth))
-        for size in range(20, 400, 5):
-            _, low, high = np.array(
-                [e for _ in range(200) if (e := audited(truth, expected, size, rng))]
-            ).T
-            if (high - low).mean() <= uniform:
-                break
-        covered = ((low <= truth.mean()) & (truth.mean() <= high)).mean()
-        print(f"{model}: {size} audit frames match 200 uniform ones (coverage {covered:.2f})")
-
-
 def ranking(data: Path, work: Path, steps: int = 350, seed: int = 1) -> None:
     """Whether `--unlabelled` helps our own recipe. Run `mullet_like.py work/mullet_like` first."""
     labels = fincount.read_labels(work / "mullet_like")
@@ -114,7 +78,7 @@ def ranking(data: Path, work: Path, steps: int = 350, seed: int = 1) -> None:
 
 
 def main() -> None:
-    figures = {"baselines": baselines, "sonar": sonar, "audit": audits}
+    figures = {"baselines": baselines, "sonar": sonar}
     figures |= {"ranking": ranking}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", nargs="+", choices=figures)

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -60,3 +61,29 @@ def cli():
         )
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens an address in a new tab. A script error fails the test."""
+    errors = []
+    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
+        context.on("weberror", lambda error: errors.append(error.error))
+
+        def new_page(address):
+            page = context.new_page()
+            page.goto(address)
+            return page
+
+        yield new_page
+    assert not errors

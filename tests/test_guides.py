@@ -38,11 +38,11 @@ def act_as_reviewer(arguments, folder, queues):
             ask("POST", "/api/audit", FRAMES_A_QUEUE)
             for queue in queues:
                 for item in json.loads(ask("GET", f"/api/queue/{queue}"))["items"][:FRAMES_A_QUEUE]:
-                    place = f"{item['track']}/{item['sample']}"
-                    label = json.loads(ask("GET", f"/api/frame/{place}/sighted"))["label"]
+                    place = "{recording}/{file}/{frame}".format(**item["place"])
+                    label = json.loads(ask("GET", f"/api/frame/{place}/seen"))
                     label["marks"].append({"x": 1, "y": 10})
-                    label |= {"accepted": True, "queues": [*label["queues"], queue]}
-                    ask("PUT", f"/api/label/{place}", label)
+                    label |= {"accepted": True, "queue": queue, "revisions": []}
+                    ask("POST", f"/api/label/{place}", label)
             ask("GET", "/report")
         finally:
             server.kill()

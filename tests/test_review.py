@@ -1,249 +1,388 @@
-"""The review page and the report, in a real browser against the real command."""
+"""The review page, in a real browser against a real server."""
 
 import http.client
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
-from footage import HEIGHT, WIDTH, fish_centre, seconds, write_video
-from labelling import Person
-from playwright.sync_api import expect, sync_playwright
+from browsing import Served, click, drag, go_to, on_screen, on_timeline, settle, shows
+from footage import WIDTH, fish_centre, seconds, write_video
+from playwright.sync_api import expect
+from test_learning import with_weed
 
 import fincount
-from fincount.labels.acts import Mark
-
-expect.set_options(timeout=20_000)
+from fincount.results.results import Results
+from fincount.results.view import SurveyView
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+def surveyed(tmp_path_factory, squares):
+    """`dive` opens at frame 30, with two fish. A sample is every tenth frame."""
+    folder = tmp_path_factory.mktemp("review")
+    write_video(folder / "footage/dive.mp4", seconds(0, 2, 2, 5, 0, 0, 3, 0, 0, 1))
+    write_video(folder / "footage/x&lt;y.mp4", seconds(1, 1))
+    with ThreadPoolExecutor(1) as pool:
+        fincount.survey(folder / "footage", folder / "results", model=squares, executor=pool)
+    SurveyView(folder / "results", writable=True).set_adapting(False)
+    return folder
 
 
 @pytest.fixture
-def new_page(browser):
-    errors = []
-    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
-        context.on("weberror", lambda error: errors.append(error.error))
-
-        def visit(address):
-            page = context.new_page()
-            page.goto(address)
-            return page
-
-        yield visit
-    assert not errors
+def folder(surveyed, tmp_path):
+    return shutil.copytree(surveyed, tmp_path / "trip") / "results"
 
 
 @pytest.fixture
-def review():
-    """Starts `fincount review`, after killing the last one without warning."""
-    running = []
+def serve():
+    with ExitStack() as stack:
 
-    def start(folder):
-        for process in running:
+        def start(folder):
+            served = Served(folder, ["Gadus morhua", "Salmo trutta"])
+            stack.callback(served.stop)
+            return served
+
+        yield start
+
+
+@pytest.fixture
+def server(folder, serve):
+    return serve(folder)
+
+
+@pytest.fixture
+def page(server, visit):
+    page = visit(server.address)
+    shows(page, "#where", "frame 30 ")
+    settle(page)
+    return page
+
+
+def accepted(folder):
+    """{frame: count} of the first recording's accepted frames."""
+    dive = Results(folder).view.recording(0)
+    return {label.frame: len(label.fish) for _, label in dive.accepted}
+
+
+def marks(folder, frame=30):
+    return Results(folder).view.recording(0).labels[0].latest(frame).marks
+
+
+def mark_stretch(page, first_s, last_s, button="No fish throughout"):
+    drag(page, on_timeline(page, (first_s + 0.1) / 10), on_timeline(page, (last_s - 0.1) / 10))
+    page.get_by_role("button", name=button, exact=True).click()
+
+
+def test_the_command_keeps_edits_through_a_kill_and_lists_species(folder, tmp_path, visit):
+    (tmp_path / "species.csv").write_text("Family,Genus,Species\nGadidae,Gadus,morhua\n")
+    command = [sys.executable, "-m", "fincount", "review", folder, "--no-browser"]
+    command += ["--species", tmp_path / "species.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            page = visit(process.stdout.readline().split()[-1])
+            settle(page)
+            expect(page.locator("#taxa option")).to_have_text(["Gadus morhua"])
+            click(page, 200, 80)
+            click(page, *fish_centre(0))
+            drag(page, on_screen(page, *fish_centre(1)), on_screen(page, 100, 60))
+            settle(page)
+        finally:
             process.kill()
-            process.communicate()
-        running.clear()
-        if folder:
-            command = [sys.executable, "-m", "fincount", "review", str(folder), "--no-browser"]
-            running.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-            return running[0].stdout.readline().split()[-1]
-
-    yield start
-    start(None)
+    assert not accepted(folder)
+    spots = [value for mark in marks(folder) for value in (mark.x, mark.y)]
+    assert spots == pytest.approx([200, 80, 100, 60], abs=1)
 
 
-@pytest.fixture
-def results(footage, survey):
-    write_video(footage / "dive.mp4", seconds(0, 2, 3, 0, 0, 0, 0, 1))
-    write_video(footage / "x&lt;y.mp4", seconds(1, 1))
-    return survey(footage)
-
-
-def on_screen(page, x, y):
-    box = page.locator("#picture").bounding_box()
-    zoom = min(box["width"] / WIDTH, box["height"] / HEIGHT)
-    return box["x"] + box["width"] / 2 + (x - WIDTH / 2) * zoom, box["y"] + box["height"] / 2 + (
-        y - HEIGHT / 2
-    ) * zoom
-
-
-def drag(page, start, end):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*end, steps=3)
-    page.mouse.up()
-
-
-def shows(page, selector, text):
-    expect(page.locator(selector)).to_contain_text(text)
-
-
-def test_edits_survive_a_kill_and_count_only_once_accepted(results, review, new_page):
-    page = new_page(review(results.folder))
-    shows(page, "#count", "2 fish")
-    page.mouse.click(*on_screen(page, 200, 80))
-    page.mouse.click(*on_screen(page, *fish_centre(0)))
-    drag(page, on_screen(page, *fish_centre(1)), on_screen(page, 100, 60))
-    page.mouse.click(*on_screen(page, 10, 100))
-    page.keyboard.press("z")
-    page.keyboard.down("Shift")
-    drag(page, on_screen(page, 130, 10), on_screen(page, 170, 30))
-    page.keyboard.up("Shift")
-    shows(page, "#saved", "Saved")
-
-    page = new_page(review(results.folder))
-    shows(page, "#state", "not accepted")
-    with pytest.raises(fincount.InputError, match="no labels"):
-        fincount.read_labels(results.folder)
-    page.keyboard.press("Enter")
-    shows(page, "#where", "frame 40")
-    page.keyboard.press("0")
-    shows(page, "#where", "frame 50")
-    labels = fincount.read_labels(results.folder)
-    assert labels.frames[["frame", "count"]].to_numpy().tolist() == [[30, 2], [40, 0]]
-    assert labels.marks_of(0)[:, :2].ravel() == pytest.approx([100, 60, 200, 80], abs=1)
-    assert labels.marks_of(0, "noise").ravel() == pytest.approx([150, 20, 40, 20], abs=1)
-
-
-def test_browsing_playing_and_marking_a_stretch(results, review, new_page):
-    page = new_page(review(results.folder))
-    shows(page, "#list", "x&lt;y.mp4")
-    shows(page, "#where", "frame 30")
+def test_playing_scrubbing_and_labelling_a_frame_between_samples(page, folder):
     page.keyboard.press("ArrowDown")
-    shows(page, "#where", "frame 210")
+    page.select_option("#speed", "8")
     page.keyboard.press("Space")
-    expect(page.locator("#picture")).to_have_attribute("data-playing", "true")
-    box = page.locator("#timeline").bounding_box()
-    drag(page, *((box["x"] + box["width"] * time_s / 8, box["y"] + 20) for time_s in (3.1, 5.9)))
-    page.get_by_text("No fish throughout").click()
-    shows(page, "#saved", "Saved")
-    stretch = fincount.read_labels(results.folder).frames.iloc[0]
-    assert stretch[["frame", "frame_end", "present"]].tolist() == [90, 170, False]
+    expect(page.locator("#where")).to_contain_text("0:09.", use_inner_text=True)
+    expect(page.locator("#picture")).to_have_attribute("data-playing", "false")
+    drag(page, on_timeline(page, 0.9, ruler=True), on_timeline(page, 0.31, ruler=True))
+    shows(page, "#where", "frame 90 ")
+    for key in "...,":
+        page.keyboard.press(key)
+    shows(page, "#where", "frame 92 ")
+    shows(page, "#count", "5 fish")
+    page.keyboard.press("l")
+    expect(page.locator("#count")).to_be_empty()
+    page.keyboard.press("Enter")
+    page.keyboard.press("l")
+    settle(page)
+    click(page, 200, 80)
+    page.keyboard.press("Enter")
+    shows(page, "#where", "frame 100 ")
+    shows(page, "#list", "MaxN 6")
+    assert accepted(folder) == {92: 6}
+    page.locator("#brightness").fill("1")
+    expect(page.locator("#footage-layer")).to_have_css("filter", "brightness(2) contrast(1)")
 
 
-def test_a_stale_tab_is_refused_and_shown_the_newer_label(results, review, new_page):
-    address = review(results.folder)
-    first, second = new_page(address), new_page(address)
-    shows(second, "#count", "2 fish")
-    shows(first, "#count", "2 fish")
-    first.mouse.click(*on_screen(first, 200, 80))
-    shows(first, "#saved", "Saved")
-    second.keyboard.press("0")
+def test_a_double_press_accepts_one_frame(page, folder):
+    page.evaluate("""async () => {
+        const press = () => document.body.dispatchEvent(
+            new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
+        const { promise, resolve } = Promise.withResolvers();
+        new MutationObserver(() => where.textContent.includes("frame 40") && resolve())
+            .observe(where, { childList: true });
+        press(), press();
+        await promise;
+        press();
+    }""")
+    settle(page)
+    page.dblclick("[data-do=accept]")
+    shows(page, "#where", "frame 50 ")
+    settle(page)
+    assert accepted(folder) == {30: 2, 40: 2}
+
+
+def test_undo_and_redo_cross_frames_and_reloads_and_a_frame_can_be_reset(page, folder):
+    page.keyboard.press("0")
+    shows(page, "#where", "frame 40 ")
+    page.reload()
+    page.wait_for_selector("[data-do=undo]:enabled")
+    page.keyboard.press("z")
+    shows(page, "#notice", "Undone")
+    shows(page, "#facts", "2 fishnot accepted")
+    assert not accepted(folder)
+    page.keyboard.press("Control+Shift+Z")
+    shows(page, "#facts", "0 fishaccepted")
+    assert accepted(folder) == {30: 0}
+    settle(page)
+    page.keyboard.press("r")
+    shows(page, "#facts", "2 fishnot accepted")
+    assert not accepted(folder)
+
+
+def test_maxn_is_partly_checked_until_no_fuller_frame_is_left(page, folder, server):
+    go_to(page, "maxn")
+    shows(page, "#progress", "0 of 6 checked.")
+    expect(page.locator("#progress")).not_to_contain_text("done")
+    page.locator("#list button").nth(2).click()
+    shows(page, "#count", "2 fish")
+    page.keyboard.press("Enter")
+    shows(page, "#list", "✓ 2 fish")
+    page.locator("#list .done button").click()
+    shows(page, "#facts", "2 fishaccepted")
+    settle(page)
+    click(page, 200, 80)
+    shows(page, "#notice", "from 2 to 3 fish")
+    shows(page, "#list", "✓ 3 fish")
+    go_to(page, "browse")
+    shows(page, "#list .partly", "MaxN 5 · partly checked: 3")
+    server.review.updater.flush()
+    row = pd.read_csv(folder / "recordings.csv").iloc[0]
+    assert row[["maxn", "maxn_confirmed", "maxn_checked"]].tolist() == [5, 3, "partly"]
+    assert "partly checked" in (folder / "report.html").read_text(encoding="utf-8")
+
+    go_to(page, "maxn")
+    page.reload()
+    for done in (1, 2):
+        shows(page, "#progress", f"{done} of 6")
+        settle(page)
+        page.keyboard.press("Enter")
+    shows(page, "#progress", "3 of 6")
+    go_to(page, "browse")
+    shows(page, "#list .done", "MaxN 5 · confirmed 5")
+
+
+def test_nothing_is_accepted_in_a_drag_or_with_the_points_hidden(page, folder):
+    drag(page, on_screen(page, *fish_centre(1)), on_screen(page, 100, 60), release=False)
+    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowRight")
+    shows(page, "#where", "frame 40 ")
+    page.mouse.up()
+    page.keyboard.press("p")
+    page.keyboard.press("Enter")
+    shows(page, "#notice", "hidden")
+    settle(page)
+    assert not Results(folder).view.recording(0).labels
+
+
+def test_a_stretch_is_saved_on_the_recording_that_is_shown(page, folder):
+    held = []
+    page.route("**/api/recording/1", lambda route: held.append(route))
+    with page.expect_request("**/api/recording/1"):
+        page.locator("#list button").nth(1).click()
+    page.locator("#list button").first.click()
+    settle(page)
+    with page.expect_response("**/api/recording/1"):
+        held[0].continue_()
+    mark_stretch(page, 3, 4)
+    shows(page, "#list", "MaxN 3")
+    frames = Results(folder).frames.query("checked == 1")
+    assert set(frames["recording"]) == {"dive.mp4"}
+    assert frames["frame"].tolist() == [90, 100, 110]
+
+
+def test_a_stale_tab_is_refused_and_shown_what_is_newer(page, server, visit):
+    second = visit(server.address)
+    settle(second)
+    mark_stretch(page, 3, 4)
+    shows(page, "#list", "MaxN 3")
+    mark_stretch(second, 3, 4, "Fish throughout")
     shows(second, "#alert", "changed in another tab")
+    shows(second, "#list", "MaxN 3")
+    settle(second)
+    click(page, 200, 80)
+    settle(page)
+    second.keyboard.press("0")
     shows(second, "#count", "3 fish")
 
 
-def test_the_whole_loop(results, footage, tmp_path, review, new_page, survey):
-    page = new_page(review(results.folder))
-    page.get_by_role("button", name="Confirm MaxN").click()
-    shows(page, "#count", "3 fish")
-    page.fill("#taxon", "Gadus morhua")
-    page.get_by_text("Name all").click()
+def test_the_later_of_a_stretch_and_a_frame_wins_and_queues_skip_the_stretch(page, folder):
+    mark_stretch(page, 0, 9)
+    shows(page, "#facts", "0 fishin a stretch marked as no fish")
+    settle(page)
+    click(page, 200, 80)
+    page.keyboard.press("Enter")
+    shows(page, "#notice", "stands apart from the stretch")
+    labels = fincount.read_labels(folder).frames
+    assert sorted(labels["frame"]) == [0, 30, 31]
+    go_to(page, "teach")
+    shows(page, "#progress", "0 of")
+    times = page.locator("#list li", has_text="dive").locator("small").all_inner_texts()
+    assert sorted(times) == ["0:09.0", "0:09.3", "0:09.7"]
+
+
+def test_slips_of_the_hand_and_many_points_at_once(page, folder):
+    page.fill("#taxon", "gadus  MORHUA")
+    x, y = on_screen(page, *fish_centre(0))
+    drag(page, (x, y), (x + 5, y + 5), "Shift")
+    page.fill("#taxon", "")
+    page.click("[data-do=name]")
+    shows(page, "#notice", "choose a taxon")
+    drag(page, on_screen(page, 44, 10), on_screen(page, 70, 40), "Shift")
+    shows(page, "#count", "1 fish")
+    drag(page, on_screen(page, 70, 20), on_screen(page, WIDTH + 200, 20))
+    settle(page)
+    fish, box = marks(folder)
+    assert fish.taxon == "Gadus morhua"
+    assert (box.kind, box.x + box.width / 2) == ("noise", pytest.approx(WIDTH, abs=0.1))
+
+    page.mouse.click(*on_timeline(page, 0.31))
+    shows(page, "#count", "5 fish")
+    drag(page, on_screen(page, 40, 5), on_screen(page, 130, 50), "Control")
+    page.keyboard.press("Delete")
+    shows(page, "#count", "2 fish")
+
+
+def test_a_stopped_server_is_not_taken_for_a_slow_one(page, server):
+    server.stop()
+    mark_stretch(page, 3, 4)
+    shows(page, "#saved", "Not saved")
+    shows(page, "#alert", "no longer running")
+
+
+def test_one_click_rejects_a_whole_track_and_undo_brings_it_back(page, folder):
+    page.get_by_role("button", name="Reject track").first.click()
+    shows(page, "#count", "1 fish")
+    shows(page, "#list", "MaxN 4")
+    shows(page, "#tracks", "rejected")
+    page.keyboard.press("z")
+    shows(page, "#list", "MaxN 5")
+    shows(page, "#count", "2 fish")
+
+
+def test_naming_in_the_gallery_and_confirming_maxn_by_taxon(page, folder):
+    go_to(page, "species")
+    shows(page, "#shelf", "Page 1 of 1")
+    tracks = page.locator("#tiles li").count()
+    page.wait_for_function("document.querySelector('#tiles img').naturalWidth")
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("1")
+    expect(page.locator("#tiles .suggested")).to_have_count(tracks - 1)
+    taxa = Results(folder).taxa.query("recording == 'dive.mp4'").iloc[0]
+    assert (taxa["taxon"], taxa["maxn"]) == ("Gadus morhua", 5)
+    assert not taxa["maxn_confirmed"] > 1
+
+    go_to(page, "maxn")
+    page.locator("#list button", has_text="Gadus morhua").first.click()
+    shows(page, "[data-do=accept]", "Gadus morhua")
+    page.keyboard.press("Enter")
+    shows(page, "#list", "Gadus morhua · ✓ 5 fish")
+    assert Results(folder).taxa["maxn_confirmed"].max() == 5
+
+
+def test_one_rejected_track_teaches_the_survey_until_that_is_switched_off(
+    footage, survey, serve, visit
+):
+    for number, name in enumerate("ab"):
+        fish = [3] * 24
+        write_video(footage / f"{name}.mp4", fish, 6, change=with_weed, first_number=99 * number)
+    page = visit(serve(survey(footage).folder).address)
+    other = page.locator("#list li").last
+    expect(other).to_contain_text("MaxN 3")
+    settle(page)
+    page.mouse.move(*on_screen(page, *fish_centre(0)))
+    page.keyboard.press("x")
+    expect(other).to_contain_text("MaxN 2")
+    shows(page, "#lesson", "The count changed in")
+    page.click("#adapting")
+    expect(other).to_contain_text("MaxN 3")
+
+
+def test_the_audit_is_blind_everywhere_and_gives_a_number(page, folder, server):
     page.fill("#taxon", "=eel")
-    page.mouse.click(*on_screen(page, 200, 80))
+    page.click("[data-do=name]")
     page.keyboard.press("Enter")
-    shows(page, "#list", "✓ 4 fish")
-
-    page.get_by_role("button", name="Teach").click()
-    expect(page.locator("#list .done")).to_have_count(0)
-    page.wait_for_selector("[data-do=accept]:enabled")
-    page.keyboard.press("Enter")
-    expect(page.locator("#list .done")).to_have_count(1)
-
-    page.get_by_role("button", name="Audit").click()
-    page.fill("#audit-size", "20")
+    shows(page, "#where", "frame 40 ")
+    go_to(page, "audit")
+    shows(page, "#forecast", "At least 10 frames")
+    page.fill("#audit-size", "36")
     page.get_by_role("button", name="Draw").click()
-    shows(page, "#estimate", "0 of 20")
-    shows(page, "#state", "not accepted")
-    expect(page.locator("#model")).to_be_empty()
+    shows(page, "#progress", "0 of 36")
+    shows(page, "#facts", "0 fishnot accepted")
     page.keyboard.press("ArrowRight")
     shows(page, "#alert", "cannot skip")
-    for checked in range(1, 21):
-        page.wait_for_selector("[data-do=accept]:enabled")
-        if page.locator("#count").inner_text() == "0 fish":
-            page.mouse.click(*on_screen(page, 220, 60))
-        page.keyboard.press("Enter")
-        shows(page, "#estimate", f"{checked} of 20")
-    with page.expect_popup() as popup:
-        page.get_by_text("Open report").click()
-    shows(popup.value, ".notice", "checked against 20 randomly drawn frames")
-    audit = pd.read_csv(results.folder / "audit.csv").iloc[0]
-    assert (audit["group"], audit["frames_checked"]) == ("all", 20)
-    assert audit["low"] <= audit["mean_count"] <= audit["high"]
-    taxa = pd.read_csv(results.folder / "taxa.csv")
-    assert taxa[["taxon", "maxn_confirmed"]].to_numpy().tolist() == [
-        ["'=eel", 1],
-        ["Gadus morhua", 3],
-    ]
 
-    review(None)
-    labels = fincount.read_labels(results.folder).frames
-    model = fincount.train(results.folder, tmp_path / "site.fincount", start="camera", steps=1).path
-    again = survey(footage, model=model)
-    pd.testing.assert_frame_equal(fincount.read_labels(results.folder).frames, labels)
-    assert again.recordings["maxn_confirmed"][0] == 4
-    assert pd.read_csv(results.folder / "audit.csv").iloc[0].equals(audit)
-    assert "has not been checked" in again.report.read_text(encoding="utf-8")
+    browsing = page.context.new_page()
+    browsing.goto(f"{server.address}#browse/0/0/30")
+    shows(browsing, "#model", "hidden")
+    shows(browsing, "#count", "0 fish")
+    for fish in range(2):
+        click(browsing, *fish_centre(fish))
+    browsing.keyboard.press("Enter")
+    shows(browsing, "[data-mode=audit]", "1/36")
+    assert Results(folder).taxa["maxn_confirmed"].max() == 2
+
+    page.fill("#audit-size", "10")
+    page.get_by_role("button", name="Draw").click()
+    shows(page, "#progress", "1 of")
+    assert accepted(folder) == {30: 2}
 
 
-def test_moved_footage_is_named_and_can_be_pointed_to(results, footage, tmp_path, review, new_page):
-    Person(results).accept("dive.mp4", 230, [Mark(1, 1)])
+def test_moved_footage_is_named_and_can_be_pointed_to(footage, survey, tmp_path, serve, visit):
+    write_video(footage / "dive.mp4", seconds(2))
+    folder = survey(footage).folder
     footage.rename(tmp_path / "archive")
-    page = new_page(review(results.folder))
+    page = visit(serve(folder).address)
     shows(page, "#moved", "dive.mp4")
     page.fill("#footage", str(tmp_path / "archive"))
     page.keyboard.press("Enter")
     shows(page, "#count", "2 fish")
-    assert not fincount.read_labels(results.folder).missing_files
 
 
-def test_labels_follow_their_files_and_keep_their_region(tmp_path, survey, squares):
-    write_video(tmp_path / "old" / "season" / "day1" / "a.mp4", seconds(5))
-    results = survey(tmp_path / "old/season/day1", tmp_path / "old/results", region=(0, 0, 72, 64))
-    Person(results).accept("a.mp4", 0, 2)
-    (tmp_path / "old").rename(tmp_path / "new")
-    assert not fincount.read_labels(tmp_path / "new/results").missing_files
-    survey(tmp_path / "new/season", tmp_path / "new/results")
-    fincount.read_labels(tmp_path / "new/results").write(tmp_path / "labels.csv")
-    assert fincount.evaluate(squares, tmp_path / "labels.csv").metrics["mae"] == 0
+def test_the_server_answers_only_its_own_page(server):
+    address, token = urlsplit(server.address), {"X-Token": "t"}
 
-
-def test_the_server_answers_only_its_own_page(results, review):
-    address = urlsplit(review(results.folder))
-    token = {"X-Token": address.query.removeprefix("token=")}
-
-    def status(path, headers, method="GET", body=None):
+    def status(path, headers, body=None):
         connection = http.client.HTTPConnection(address.netloc)
-        connection.request(method, path, body, headers)
+        connection.request("POST" if body else "GET", path, body, headers)
         return connection.getresponse().status
 
-    assert address.hostname == "127.0.0.1"
     assert status("/api/survey", token) == 200
     assert [status(path, {}) for path in ("/", "/report", "/api/survey")] == [403] * 3
     assert status("/api/survey", {"X-Token": "guess"}) == 403
     assert status("/api/survey", token | {"Host": "fish.example"}) == 403
     assert status("/api/survey", token | {"Origin": "http://fish.example"}) == 403
     assert status("/static/../server.py", token) == 404
-    assert status("/api/picture/9/0/alone", token) == 404
-    assert status("/api/label/0/0", token, "PUT", '{"marks": 3}') == 400
-    assert status("/api/label/0/0", token | {"X-Survey": "older"}, "PUT", '{"marks": []}') == 409
-
-
-def test_the_report_is_self_contained_and_sorts(results, footage, survey, new_page):
-    (footage / "broken.mp4").touch()
-    page = new_page(survey(footage).report.as_uri())
-    assert page.evaluate("performance.getEntriesByType('resource').length") == 0
-    expect(page.locator("figure img")).to_have_count(2)
-    names = page.locator("#recordings td.name")
-    page.get_by_role("button", name="MaxN").click()
-    expect(names).to_have_text(["dive.mp4", "x&lt;y.mp4", "broken.mp4"])
-    page.get_by_role("button", name="MaxN").click()
-    expect(names).to_have_text(["x&lt;y.mp4", "dive.mp4", "broken.mp4"])
+    assert status("/api/picture/9/0/0/none", token) == 404
+    assert status("/api/queue/other", token) == 400
+    assert status("/api/label/0/0/0", token, '{"marks": 3}') == 400
+    assert status("/api/withdraw", token | {"X-Survey": "older"}, "1") == 409

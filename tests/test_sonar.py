@@ -272,5 +272,6 @@ def test_the_bundled_model_counts_a_lingering_school_and_no_dolphins(tmp_path, s
     )
     assert results.points["y_m"].between(2.8, 12).all()
     report = results.report.read_text(encoding="utf-8")
-    assert "trained on simulation" in report
-    assert "range of the fish" in report
+    assert "set on simulation" in report
+    assert "fish per metre of range" in report
+    assert "The counted area is" in report

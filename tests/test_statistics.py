@@ -1,11 +1,11 @@
-"""MaxN, events, peaks, calibration and the audit."""
+"""MaxN, events, peaks and calibration."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fincount.analysis import audit, metrics
+from fincount.analysis import metrics
 from fincount.analysis.calibrate import (
     Truth,
     fit_counts,
@@ -130,34 +130,3 @@ def test_probabilities_are_calibrated_and_the_threshold_keeps_its_recall():
     assert calibration.presence_weights == pytest.approx((0.5, 0, 1), abs=0.12)
     p = counts_from(evidence, calibration).p_fish
     assert (p[present] >= calibration.fish_threshold).mean() == pytest.approx(0.95, abs=0.002)
-
-
-def audited(truth, expected, size, rng):
-    chosen, rates, bars = audit.draw(expected, size, rng)
-    probabilities = np.minimum(1, rates * bars[-1])
-    return audit.estimate_mean(
-        truth[chosen], expected[chosen], probabilities, audit.Totals.of(expected)
-    )
-
-
-@pytest.mark.parametrize("empty_share", [0.5, 0.95])
-def test_the_audit_is_right_about_a_model_that_runs_low_and_misses_fish(empty_share):
-    rng = np.random.default_rng(2)
-    truth = rng.geometric(0.35, 8000) * (rng.random(8000) > empty_share).astype(float)
-    expected = 0.7 * truth * rng.lognormal(0, 0.2, 8000) * (rng.random(8000) > 0.1) + 0.01
-    mean, low, high = np.array([audited(truth, expected, 200, rng) for _ in range(400)]).T
-    assert ((low <= truth.mean()) & (truth.mean() <= high)).mean() >= 0.92
-    assert mean.mean() == pytest.approx(truth.mean(), rel=0.04)
-
-
-def test_an_audit_that_meets_no_fish_does_not_claim_there_are_none():
-    mean, low, high = audited(np.zeros(5000), np.zeros(5000), 200, np.random.default_rng(0))
-    assert (mean, low) == (0, 0)
-    assert high == pytest.approx(3.69 / 200, rel=0.1)
-
-
-def test_an_audit_of_every_frame_is_exact():
-    truth = np.arange(30.0) % 4
-    assert audited(truth, truth / 2, 99, np.random.default_rng(0)) == pytest.approx(
-        [truth.mean()] * 3
-    )

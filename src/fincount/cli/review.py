@@ -12,8 +12,13 @@ def review(
     results: Annotated[Path, Argument(help="A results folder.")],
     port: Annotated[int, Option(min=0, max=65535, help="By default, any free port.")] = 0,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+    species: Annotated[
+        Path | None,
+        Option(help="Names to choose from: a plain list, or a sheet of family, genus and species."),
+    ] = None,
 ) -> None:
     """Check and correct a survey on a local page."""
+    from fincount.labels.species import read_species
     from fincount.review.server import serve
 
     def announce(address: str) -> None:
@@ -21,4 +26,4 @@ def review(
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    serve(results, port, announce)
+    serve(results, port, announce, [each.name for each in read_species(species)] if species else [])

@@ -7,7 +7,7 @@ from fincount.core.errors import FincountError
 DEFAULT_FPS = 3.0
 
 _UNITS = {"": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
-_UNITS |= {"h": 3600, "hr": 3600, "hour": 3600}
+_UNITS |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86_400, "day": 86_400}
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]\d:))?(\d+):([0-5]\d(?:\.\d+)?)")
 _AMOUNT = re.compile(r"(\d+\.?\d*|\.\d+) ?([a-z]*?)(?:(?<=[a-z]{2})s)?")
 

@@ -72,12 +72,12 @@ def replay(entries: list[Entry[Act]]) -> FileLabels:
     for number, _, label in sorted(frames.values(), key=lambda entry: entry.id):
         if label.blind:
             labels.blind[label.frame] = label
+        label = _judged(label, [(v, spot) for at, v, spot in verdicts[label.frame] if at > number])
         if not label.accepted:
             if not label.blind:
                 labels.drafts[label.frame] = label
             continue
         labels.drafts.pop(label.frame, None)
-        label = _judged(label, [(v, spot) for at, v, spot in verdicts[label.frame] if at > number])
         against = [
             piece
             for piece in pieces

@@ -7,13 +7,15 @@ from fincount.results import run_info, store
 from fincount.results.audit import Audit
 from fincount.results.csv_files import CsvFile, write_records
 from fincount.results.learning.decoding import look_at_tracks, observe_labelled_frames
-from fincount.results.report.contents import render_report
+from fincount.results.report.page import render_report
+from fincount.results.sites import SITE_COLUMNS, site_bins, site_rows
 from fincount.results.tables import TABLES
 from fincount.results.view import SurveyView
 from fincount.results.writing import put_in_place, writing_outputs
 
 REPORT = "report.html"
-FILE_NAMES = {REPORT, run_info.FILE_NAME, *(f"{name}.csv" for name in [*TABLES, "audit", "sites"])}
+_POOLED = ("audit", "audit_frames", "sites", "site_bins")
+FILE_NAMES = {REPORT, run_info.FILE_NAME, *(f"{name}.csv" for name in [*TABLES, *_POOLED])}
 
 
 def write_outputs(view: SurveyView, check: Callable[[], None] = lambda: None) -> None:
@@ -51,6 +53,10 @@ def write_outputs(view: SurveyView, check: Callable[[], None] = lambda: None) ->
                 (drafts / f"{name}.csv").unlink()
         audit = Audit(view)
         write_records(drafts / "audit.csv", audit.estimates())
+        write_records(drafts / "audit_frames.csv", audit.frame_rows())
+        if sites := site_rows(recordings, audit):
+            write_records(drafts / "sites.csv", sites, SITE_COLUMNS)
+        write_records(drafts / "site_bins.csv", site_bins(recordings))
         report = render_report(view, audit)
         (drafts / REPORT).write_text(report, encoding="utf-8", errors="backslashreplace")
         (drafts / run_info.FILE_NAME).write_bytes(view.run.as_json())

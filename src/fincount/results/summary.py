@@ -8,6 +8,8 @@ import numpy as np
 from fincount.analysis.calibration import SeriesRules
 from fincount.analysis.series import find_events, maxn_sample, supported_counts
 from fincount.core.arrays import Bools, Floats, Ints
+from fincount.core.bins import bin_edges
+from fincount.core.clocks import iso_texts, timestamps
 from fincount.results.records import Frames, RecordingInfo
 
 type Record = dict[str, Any]
@@ -114,13 +116,15 @@ class Series:
         if not self.timed or not self._read.any():
             return []
         first, last = self.extent
-        edges = first + bin_s * np.arange(max(1, np.ceil((last - first) / bin_s - 1e-6)) + 1)
+        clock = self._info.clock
+        edges = bin_edges(first, last, bin_s, clock)
         cuts = np.searchsorted(self.times, edges - 1e-6)
+        stamps = iso_texts(timestamps(clock, edges)) if clock else [None] * len(edges)
+        columns = edges.clip(first).tolist(), stamps, self.analysed(edges).tolist()
         return [
-            {"start_s": start_s, "analysed_s": analysed_s} | self._counts(slice(low, high))
-            for start_s, analysed_s, low, high in zip(
-                edges.tolist(), self.analysed(edges).tolist(), cuts, cuts[1:], strict=False
-            )
+            {"start_s": start_s, "timestamp": stamp, "analysed_s": analysed_s}
+            | self._counts(slice(low, high))
+            for start_s, stamp, analysed_s, low, high in zip(*columns, cuts, cuts[1:], strict=False)
         ]
 
     def analysed(self, edges_s: Floats) -> Floats:

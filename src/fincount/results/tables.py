@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fincount.core.arrays import Floats, Texts
 from fincount.core.clocks import iso_texts, timestamps
+from fincount.results.maxn_queue import standing
 from fincount.results.summary import Record
 
 if TYPE_CHECKING:
@@ -119,8 +120,8 @@ def _frame_timestamps(recording: RecordingView, rows: Any) -> Texts:
 TABLES = {
     "recordings": Table(
         "recording status message duration_s analysed_s frames maxn maxn_time_s maxn_raw "
-        "maxn_confirmed mean_count first_fish_s fish_fraction maxn_file maxn_frame",
-        lambda recording: block_of([recording.summary]),
+        "maxn_confirmed mean_count first_fish_s fish_fraction maxn_file maxn_frame maxn_checked",
+        lambda recording: block_of([recording.summary | {"maxn_checked": standing(recording)}]),
         carries_deployment=True,
     ),
     "frames": Table(
@@ -131,7 +132,7 @@ TABLES = {
     ),
     "bins": Table(
         "recording start_s timestamp analysed_s mean_count maxn",
-        lambda recording: _stamped(recording, recording.bins),
+        lambda recording: block_of(recording.bins),
         carries_deployment=True,
     ),
     "events": Table(

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from fincount.core.errors import InputError, describe
 from fincount.core.geometry import Placement, View
-from fincount.core.types import Unread
+from fincount.core.types import Picture, Unread
 from fincount.media.files import open_source
 from fincount.media.overlay import as_jpeg, visible
+from fincount.media.source import Source
 
-_KEPT_FRAMES = 300
+_KEPT_FRAMES = 200
 
 
 @dataclass(frozen=True)
@@ -21,34 +22,43 @@ class Shown:
     jpeg: bytes
     placement: Placement
 
+    @classmethod
+    def of(cls, picture: Picture, quality: int = 88) -> Shown:
+        return cls(as_jpeg(visible(picture), quality), picture.placement)
+
 
 class FrameServer:
     def __init__(self) -> None:
-        self.source = lru_cache(maxsize=16)(open_source)
+        self._open = lru_cache(maxsize=16)(open_source)
         self._frames: OrderedDict[tuple[Path, View, int], Future[Shown]] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock, self._opening = threading.Lock(), threading.Lock()
         self._decoders = ThreadPoolExecutor(3)
 
-    def request(self, path: Path, view: View, frames: list[int]) -> list[Future[Shown]]:
-        """Frames that are missing are decoded in one pass, which a long GOP needs."""
+    def source(self, path: Path) -> Source:
+        # Requests for a frame come together, and one of them is enough to index its file.
+        with self._opening:
+            return self._open(path)
+
+    def picture(self, path: Path, view: View, frame: int, likely: list[int]) -> Shown:
+        """The frames that are `likely` to be wanted next, nearest first, are decoded in the same
+        pass, which a long run between keyframes needs."""
         with self._lock:
+            known = [number for number in likely if (path, view, number) in self._frames]
+            # In batches, once half of what was read ahead is used up.
+            wanted = [frame] if 2 * len(known) > len(likely) else [frame, *likely]
             missing: dict[int, Future[Shown]] = {
-                frame: Future()
-                for frame in sorted(frames)
-                if (path, view, frame) not in self._frames
+                number: Future()
+                for number in sorted(wanted)
+                if (path, view, number) not in self._frames
             }
-            self._frames.update({(path, view, frame): each for frame, each in missing.items()})
-            for frame in frames:
-                self._frames.move_to_end((path, view, frame))
-            futures = [self._frames[path, view, frame] for frame in frames]
+            self._frames.update({(path, view, number): each for number, each in missing.items()})
+            self._frames.move_to_end((path, view, frame))
+            future = self._frames[path, view, frame]
             while len(self._frames) > _KEPT_FRAMES:
                 self._frames.popitem(last=False)
         if missing:
             self._decoders.submit(self._decode, path, view, missing)
-        return futures
-
-    def has(self, path: Path, view: View, frame: int) -> bool:
-        return (path, view, frame) in self._frames
+        return future.result()
 
     def close(self) -> None:
         self._decoders.shutdown(wait=False, cancel_futures=True)
@@ -61,7 +71,7 @@ class FrameServer:
                         path, view, picture.number, waiting.pop(picture.number), picture.cause
                     )
                 else:
-                    shown = Shown(as_jpeg(visible(picture), 88), picture.placement)
+                    shown = Shown.of(picture)
                     waiting.pop(picture.number).set_result(shown)
         except Exception as error:  # A request is waiting on each of these, and must be answered.
             for frame, future in waiting.items():

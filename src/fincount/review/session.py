@@ -1,163 +1,256 @@
-"""What the page can see and do. Frames are named by their place in the survey, never by a path."""
+"""What the page can see and do in one survey."""
 
-import base64
-import math
 import threading
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Literal
+from weakref import WeakKeyDictionary
 
-import cv2
-import msgspec
-import numpy as np
-
-from fincount.core.geometry import Sizing
-from fincount.labels.acts import AUDIT_QUEUE, MAXN_QUEUE, FrameLabel, Mark
-from fincount.media.overlay import heat_layer
+from fincount.core.errors import FincountError
+from fincount.core.names import some_of
+from fincount.labels.acts import AUDIT_QUEUE, MAXN_QUEUE, Act, Length, Reset
+from fincount.results import maxn_queue
 from fincount.results.audit import Audit
+from fincount.results.corrected import RecordingView
+from fincount.results.updater import Updater
 from fincount.results.view import SurveyView
-from fincount.review import queues
+from fincount.review import answers, edits, player, teach
+from fincount.review.answers import Json
+from fincount.review.echogram import echogram
+from fincount.review.edits import Edit, Names
 from fincount.review.frames import FrameServer, Shown
+from fincount.review.gallery import Gallery
+from fincount.review.learning import learning_of
+from fincount.review.places import Place, Reel
 
-Json = dict[str, Any]
-_FULL_VIEW, _MOTION_VIEW = Sizing(max_pixels=1920 * 1080), Sizing(max_pixels=960 * 540)
-_FIGURES = ("count", "count_low", "count_high", "p_fish")
-_READ_AHEAD = 6
-_MOTION_S, _MOTION_FPS = 1.5, 10
+_SPEEDS = (0.25, 8)
+_WHEN_EMPTY = {
+    MAXN_QUEUE: "No recording has a frame to confirm.",
+    teach.QUEUE: "No frame is left to teach with.",
+    AUDIT_QUEUE: "Choose how many frames to check, and press Draw.",
+}
 
-
-class Label(msgspec.Struct, frozen=True):
-    """A frame's label as the page has it. `revision` is that of its recording."""
-
-    marks: list[Mark]
-    accepted: bool = False
-    queues: tuple[str, ...] = ()
-    revision: int = 0
+type Item = tuple[Place, str, int | None]
+"""A frame in a queue, the taxon to check it for, and its count once it is checked."""
 
 
 class Session:
-    def __init__(self, folder: Path, frames: FrameServer) -> None:
-        self.view, self._frames = SurveyView(folder, writable=True), frames
-        self._saving = threading.Lock()
+    """Methods that name a frame take its recording, file and frame numbers."""
+
+    def __init__(
+        self, view: SurveyView, server: FrameServer, species: Sequence[str], updater: Updater
+    ) -> None:
+        self.view, self._gallery, self._updater = view, Gallery(view, server), updater
+        self._server, self._species, self._teacher = server, species, teach.Teacher()
+        self._candidates = WeakKeyDictionary[RecordingView, list[maxn_queue.Candidate]]()
+        self._lock = threading.RLock()
+        self._audit, self._audit_of = Audit(view), view.recordings()
+
+    def audit(self, drawn: bool = False) -> Audit:
+        with self._lock:
+            if (recordings := self.view.recordings()) is not self._audit_of or drawn:
+                self._audit, self._audit_of = Audit(self.view, self._audit), recordings
+            return self._audit
 
     def overview(self) -> Json:
-        recordings = self.view.recordings()
-        labels = [label for each in recordings for _, label in each.accepted]
+        recordings, missing = self.view.recordings(), self.view.missing()
+        audited = self.audit().frames
+        taught = len(teach.taught(recordings))
+        progress = {
+            AUDIT_QUEUE: (sum(frame.count is not None for frame in audited), len(audited)),
+            teach.QUEUE: (taught, (taught // teach.ROUND + 1) * teach.ROUND if taught else 0),
+            "species": self._gallery.progress,
+            MAXN_QUEUE: (0, 0),
+        }
+        labels = (label for each in recordings for _, label in each.accepted)
+        if any(name.startswith(MAXN_QUEUE) for label in labels for name in label.queues):
+            counts = [count for *_, count in self._maxn_items()]
+            progress[MAXN_QUEUE] = len(counts) - counts.count(None), len(counts)
         return {
             "survey": self.view.id,
             "title": self.view.footage.name,
-            "footage": str(self.view.footage),
-            "missing": self.view.missing(),
-            "taxa": sorted({mark.taxon for label in labels for mark in label.fish} - {""}),
-            "recordings": [
-                {
-                    name: str(row.get(name, ""))
-                    for name in ("recording", "status", "message", "maxn")
-                }
-                | {"confirmed": row.get("maxn_confirmed")}
-                for row in (each.summary for each in recordings)
-            ],
+            "missing": f"Not found in {self.view.footage}: {some_of(missing)}." if missing else "",
+            "notes": [*self.view.set_aside(), self._updater.problem],
+            "taxa": self._taxa(),
+            "progress": progress,
+            "learning": learning_of(self.view),
+            "settling": self._updater.behind and not self._updater.problem,
+            "recordings": list(map(_entry, recordings)),
         }
 
-    def track(self, number: int) -> Json:
-        recording = self.view.recording(number)
-        frames, stretches = recording.frames, []
-        for file, labels in recording.labels.items():
-            for _, batch, stretch in labels.stretches:
-                rows = recording.between(file, stretch.frame, stretch.frame_end)
-                span = {"first": rows.start, "last": rows.stop - 1}
-                stretches.append(span | {"batch": batch, "present": stretch.present})
-        times = frames.time_s if recording.timed else np.arange(len(frames), dtype=float)
-        return {
-            "timed": recording.timed,
-            "times": times.round(3).tolist(),
-            **{name: getattr(frames, name).astype(float).round(3).tolist() for name in _FIGURES},
-            "events": [[event["start_s"], event["end_s"]] for event in recording.events],
-            "stretches": stretches,
-            "labelled": [row for row, _ in recording.accepted],
-        }
+    def series(self, recording: int) -> Json:
+        reel = self._reel(recording)
+        return answers.series_of(reel, self._hidden(reel)) | self._version(reel)
 
-    def frame(self, number: int, row: int, blind: bool) -> Json:
-        """`blind`, for the audit, sends nothing of the model's, nor labels that began with it."""
-        recording = self.view.recording(number)
-        (content, frame), sample = recording.key(row), recording.frames.sample[row]
-        name = recording.info.files[recording.frames.file[row]].name
-        answer: Json = {"file": name, "frame": frame, "model": None, "heat": None}
-        own = self.view.log.labels(content).latest(frame, blind)
-        points = [] if blind else recording.fish_at(row).xy.astype(float).round(3).tolist()
-        own = own or FrameLabel(content, frame, [Mark(x, y) for x, y in points])
-        # Outside the audit, an edit of one of its frames is a label of its own.
-        queues = own.queues if blind else tuple(q for q in own.queues if AUDIT_QUEUE not in q)
-        if not blind and sample >= 0:
-            answer["model"] = {n: float(getattr(recording.modelled, n)[sample]) for n in _FIGURES}
-            if heat := recording.heat(row):
-                layer = cv2.cvtColor(heat_layer(heat, (256, 256)), cv2.COLOR_RGBA2BGRA)
-                answer["heat"] = base64.b64encode(cv2.imencode(".png", layer)[1].tobytes()).decode()
-        return answer | {"label": Label(own.marks, own.accepted, queues, recording.revision)}
+    def frame(self, recording: int, file: int, frame: int, sight: str) -> Json:
+        reel, place = self._find(recording, file, frame)
+        answer = answers.frame_of(reel, place, self._hidden(reel), sight == "blind")
+        return answer | self._version(reel)
 
-    def picture(self, number: int, row: int, ahead: bool) -> Shown:
-        recording = self.view.recording(number)
-        file, view = int(recording.frames.file[row]), recording.picture_view(_FULL_VIEW)
-        path, following = recording.path(file), recording.frames[row : row + _READ_AHEAD]
-        frames = following.frame[following.file == file][: None if ahead else 1].tolist()
-        # In batches, once half of what was read ahead is used up.
-        if self._frames.has(path, view, frames[len(frames) // 2]):
-            frames = frames[:1]
-        return self._frames.request(path, view, frames)[0].result()
+    def picture(self, recording: int, file: int, frame: int, ahead: str) -> Shown:
+        return player.picture(*self._find(recording, file, frame), ahead)
 
-    def motion(self, number: int, row: int) -> Json:
-        """A few seconds around a frame, since faint fish show only when they move."""
-        recording = self.view.recording(number)
-        files, view = recording.frames.file, recording.picture_view(_MOTION_VIEW)
-        if recording.info.traits.file_is_frame:
-            near = files[max(0, row - 4) : row + 5] if recording.timed else files[[row]]
-            futures = [self._frames.request(recording.path(n), view, [0])[0] for n in near]
-            step_s = 1 / self.view.run.settings.fps
+    def preview(self, recording: int, file: int, frame: int) -> Shown:
+        return player.preview(*self._find(recording, file, frame))
+
+    def play(self, recording: int, file: int, frame: int, speed: float) -> Iterator[bytes]:
+        if not _SPEEDS[0] <= speed <= _SPEEDS[1]:
+            raise FincountError("speeds run from {} to {}".format(*_SPEEDS))
+        reel, place = self._find(recording, file, frame)
+        return player.play(reel, place, speed, self._hidden(reel))
+
+    def loop(self, recording: int, file: int, frame: int, sight: str) -> Iterator[bytes]:
+        reel, place = self._find(recording, file, frame)
+        return player.loop(reel, place, None if sight == "blind" else self._hidden(reel))
+
+    def echogram(self, recording: int, first: float, last: float) -> Json:
+        jpeg, ranges = echogram(self._reel(recording), first, last)
+        return {"jpeg": jpeg, "ranges": ranges}
+
+    def queue(self, name: Literal["maxn", "teach", "audit"]) -> Json:
+        answer: Json = {"empty": _WHEN_EMPTY[name]}
+        recordings, audit = self.view.recordings(), self.audit()
+        items: list[Item]
+        if name == MAXN_QUEUE:
+            items = self._maxn_items()
+        elif name == AUDIT_QUEUE:
+            items = [(Place(*frame[:3]), "", frame.count) for frame in audit.frames]
+            estimate = audit.overall()
+            answer["audit"] = {"estimate": estimate, "notes": audit.notes(), "drawn": len(items)}
         else:
-            path = recording.path(files[row])
-            times = self._frames.source(path).timeline.times_s
-            around = np.arange(-_MOTION_S, _MOTION_S, 1 / _MOTION_FPS)
-            moments = times[recording.frames.frame[row]] + around
-            numbers = np.unique(np.searchsorted(times, moments).clip(max=len(times) - 1))
-            futures = self._frames.request(path, view, numbers.tolist())
-            step_s = max(float(np.ptp(times[numbers])) / len(numbers), 1 / _MOTION_FPS)
-        read = [future.result().jpeg for future in futures if not future.exception()]
-        return {"step_s": step_s, "frames": [base64.b64encode(jpeg).decode() for jpeg in read]}
+            with self._lock:
+                offered = self._teacher.offer(recordings, {Place(*f[:3]) for f in audit.frames})
+            items = [(place, "", count) for place, count in teach.taught(recordings)]
+            items += [(place, "", None) for place in offered]
+        return answer | {"items": [_item(recordings[item[0].recording], *item) for item in items]}
 
-    def save(self, number: int, row: int, label: Label) -> Label:
-        blind = any(AUDIT_QUEUE in queue for queue in label.queues)
-        with self._saving:
-            key = self.view.recording(number).key(row)
-            act = FrameLabel(*key, label.marks, label.accepted, label.queues, blind)
-            self.view.record([act], {number: label.revision})
-            return msgspec.structs.replace(label, revision=self.view.recording(number).revision)
+    def gallery_page(self, show: str, page: int) -> Json:
+        return self._gallery.page(show, page)
 
-    def add_stretch(self, number: int, first: int, last: int, present: bool) -> None:
-        self.view.record(self.view.recording(number).stretch(first, last, present))
+    def crop(self, recording: int, track: int) -> bytes:
+        return self._gallery.crop(recording, track)
 
-    def withdraw_stretch(self, batch: int) -> None:
+    def forecast(self, size: int) -> Json:
+        with self._lock:
+            return self.audit().forecast(size)
+
+    def draw(self, size: int) -> None:
+        with self._lock:
+            self.audit(drawn=True).draw(size)
+            self.audit(drawn=True)
+
+    def label(self, recording: int, file: int, frame: int, edit: edits.LabelEdit) -> Json:
+        reel, place = self._find(recording, file, frame)
+        label = edits.frame_label(reel.recording, place, edit, Names(self._taxa()))
+        return self._record([label], edit)
+
+    def reset(self, recording: int, file: int, frame: int, edit: edits.ResetEdit) -> Json:
+        return self._record([Reset(*self._key(recording, file, frame), edit.blind)], edit)
+
+    def length(self, recording: int, file: int, frame: int, edit: edits.LengthEdit) -> Json:
+        ends = edit.x, edit.y, edit.x_end, edit.y_end
+        return self._record([Length(*self._key(recording, file, frame), *ends)], edit)
+
+    def stretch(self, edit: edits.StretchEdit) -> Json:
+        recording = self.view.recording(edit.first.recording)
+        first = recording.between(edit.first.file, edit.first.frame).start
+        last = recording.between(edit.last.file, 0, edit.last.frame).stop - 1
+        return self._record(recording.stretch(first, last, edit.present), edit)
+
+    def judge(self, edit: edits.TracksEdit) -> Json:
+        names, recordings = Names(self._taxa()), self.view.recordings()
+        acts = [
+            act
+            for said in sorted(edit.verdicts, key=lambda said: said.recording)
+            for act in edits.track_labels(recordings[said.recording], said, names)
+        ]
+        return self._record(acts, edit)
+
+    def unmark(self, batch: int, edit: Edit) -> Json:
+        self.view.undo(batch, dict(edit.revisions))
+        return self._saved(edit) | {"batch": batch, "withdrawn": True}
+
+    def withdraw(self, batch: int) -> None:
         self.view.undo(batch)
 
-    def queue(self, name: str) -> Json:
-        recordings, answer = self.view.recordings(), dict[str, Any](items=[])
-        if name == MAXN_QUEUE:
-            places = [(r.number, row) for r in recordings for row in queues.maxn_candidates(r)]
-        elif name == AUDIT_QUEUE:
-            audit = Audit(self.view)
-            places = [(recording.number, row) for recording, row in audit.places]
-            answer["estimate"] = next(iter(audit.estimates()), None)
-        else:
-            places = queues.teach_candidates(recordings)
-        for number, row in places:
-            content, frame = recordings[number].key(row)
-            label = self.view.log.labels(content).latest(frame, blind=name == AUDIT_QUEUE)
-            count = len(label.fish) if label and label.accepted and name in label.queues else None
-            time_s = float(recordings[number].frames.time_s[row])
-            place = {"track": number, "sample": row, "count": count}
-            answer["items"].append(place | {"time_s": None if math.isnan(time_s) else time_s})
-        return answer
+    def restore(self, batch: int) -> None:
+        self.view.redo(batch)
 
-    def start_audit(self, size: int) -> None:
-        Audit(self.view).start(size)
+    def set_adapting(self, on: bool) -> None:
+        self.view.set_adapting(on)
 
     def relocate(self, folder: str) -> None:
         self.view.relocate(Path(folder.strip().strip('"')).expanduser())
+
+    def _record(self, acts: Sequence[Act], edit: Edit) -> Json:
+        batch = self.view.record(acts, dict(edit.revisions))
+        return self._saved(edit) | {"batch": batch}
+
+    def _saved(self, edit: Edit) -> Json:
+        return {"revisions": [(n, self.view.recording(n).revision) for n, _ in edit.revisions]}
+
+    def _reel(self, recording: int) -> Reel:
+        return Reel(self.view.recording(recording), self._server)
+
+    def _find(self, recording: int, file: int, frame: int) -> tuple[Reel, Place]:
+        reel = self._reel(recording)
+        return reel, reel.resolve(file, frame)
+
+    def _key(self, recording: int, file: int, frame: int) -> tuple[str, int]:
+        reel, place = self._find(recording, file, frame)
+        return reel.recording.info.files[place.file].content, place.frame
+
+    def _hidden(self, reel: Reel) -> set[int]:
+        own = (place for place in self.audit().pending if place[0] == reel.recording.number)
+        return {row for _, *at in own if (row := reel.recording.row(*at)) is not None}
+
+    def _version(self, reel: Reel) -> Json:
+        """It changes whenever a recording's series does."""
+        recording = reel.recording
+        return {
+            "version": str(
+                hash((recording.revision, recording.calibration, len(self.audit().frames)))
+            )
+        }
+
+    def _taxa(self) -> list[str]:
+        """The species list in its own order, and then any other names that are in use."""
+        files = [own for each in self.view.recordings() for own in each.labels.values()]
+        used = {entry.act.taxon for own in files for entry in own.tracks}
+        used |= {
+            mark.taxon for own in files for label in own.accepted.values() for mark in label.marks
+        }
+        return [*dict.fromkeys([*self._species, *sorted(used - {""})])]
+
+    def _maxn_items(self) -> list[Item]:
+        items = []
+        for recording in self.view.recordings():
+            if recording not in self._candidates:
+                self._candidates[recording] = maxn_queue.candidates(recording)
+            items += [
+                (Place.of_row(recording, row), taxon, count)
+                for row, taxon, count in self._candidates[recording]
+            ]
+        return items
+
+
+def _entry(recording: RecordingView) -> Json:
+    """It opens at its first fish."""
+    summary, frames = recording.summary, recording.frames
+    first_s = summary.get("first_fish_s")
+    row = 0 if first_s is None else int(frames.time_s.searchsorted(first_s))
+    return {name: summary.get(name) for name in ("recording", "status", "message", "maxn")} | {
+        "confirmed": summary.get("maxn_confirmed"),
+        "checked": maxn_queue.standing(recording),
+        "opens_at": Place.of_row(recording, row)._asdict() if frames.read.any() else None,
+    }
+
+
+def _item(recording: RecordingView, place: Place, taxon: str, count: int | None) -> Json:
+    return {
+        "place": place._asdict(),
+        "time_s": float(recording.frames.time_s[recording.row(place.file, place.frame)]),
+        "still": recording.info.files[place.file].name.rpartition("/")[2],
+        "taxon": taxon,
+        "count": count,
+    }

@@ -2,102 +2,228 @@
 
 import base64
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 import cv2
 import numpy as np
+from markupsafe import Markup, escape
 
-from fincount.core.arrays import Floats
+from fincount.core.arrays import Bools, Floats, Pixels
 from fincount.core.durations import clock_text
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _AXIS = 640, 40, 16, 20, 24
+_WIDTH, _LEFT, _RIGHT, _TOP, _AXIS = 640, 48, 36, 28, 28
 _SPAN = _WIDTH - _LEFT - _RIGHT
 _MOST_STEPS = 240
-_TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400]
+_DAY_S = 86_400
+_TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200]
+_LONGEST_NAME = 28
+
+type Scale = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What runs along a chart: seconds of a recording, seconds from a `clock` time at midnight, or
+    stills with their `names`."""
+
+    first: float
+    last: float
+    clock: datetime | None = None
+    names: Sequence[str] = ()
+
+    def x(self, place: Floats) -> Floats:
+        return np.asarray(np.interp(place, (self.first, self.last), (_LEFT, _LEFT + _SPAN)))
+
+    def labels(self, height: int) -> str:
+        if self.names:
+            ends = [(_LEFT, "start", self.names[0]), (_LEFT + _SPAN, "end", self.names[-1])]
+            shown = ends[: len(self.names)]
+            return "".join(_text(x, height - 7, _shortened(name), side) for x, side, name in shown)
+        least = (self.last - self.first) / (4 if self.clock else 5)
+        step = next((s for s in _TIME_STEPS if s >= least), _DAY_S * _round_step(least / _DAY_S))
+        ticks = np.arange(math.ceil(self.first / step) * step, self.last + 1e-6, step)
+        texts = [self._tick(tick, step) for tick in ticks.tolist()]
+        places = zip(self.x(ticks), texts, strict=True)
+        return "".join(_text(x, height - 7, text, "middle") for x, text in places)
+
+    def _tick(self, seconds: float, step: float) -> str:
+        if self.clock is None:
+            return clock_text(seconds)
+        moment = self.clock + timedelta(seconds=seconds)
+        if seconds % _DAY_S == 0:
+            return f"{moment.day} {moment:%b}"
+        return f"{moment:%H:%M}" if step >= 60 else f"{moment:%H:%M:%S}"
 
 
 @dataclass(frozen=True)
 class Series:
-    """Values over time, or over stills in file order. NaN is unread. `values` are counts, or
-    probabilities from a model that only detects."""
+    """Values that each hold from a place on the axis for a span. NaN is unread, and so is any
+    part of the axis that no span covers. `low` and `high` may be NaN throughout."""
 
+    axis: Axis
     places: Floats
+    spans: Floats
     values: Floats
     low: Floats
     high: Floats
-    events: list[tuple[float, float]]
-    extent: tuple[float, float]
-    timed: bool
-    counts: bool
+
+    def unread(self) -> Floats:
+        """Rows (from, to)."""
+        read = np.isfinite(self.values)
+        starts, ends = self.places[read], (self.places + self.spans)[read]
+        gaps = np.column_stack([np.r_[self.axis.first, ends], np.r_[starts, self.axis.last]])
+        # Samples fall on whole frames, so their spans do not meet exactly.
+        slack = 0.9 * np.median(self.spans) if len(self.spans) else 0
+        return np.asarray(gaps[gaps[:, 1] - gaps[:, 0] > slack])
 
 
-def count_chart(series: Series) -> str:
-    height, (first, last) = 190, series.extent
+@dataclass(frozen=True)
+class Bar:
+    """One row of a comparison. `dots` are the single values that `value` is the mean of."""
+
+    name: str
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    dots: Sequence[float] = ()
+
+
+def series_chart(
+    title: str,
+    series: Series,
+    events: Sequence[tuple[float, float]] = (),
+    checked: Bools | None = None,
+) -> Markup:
+    """A step line within its interval. `checked` marks the values that a person set."""
+    height, x = 190, series.axis.x
     floor = height - _AXIS
-    top = max(1.0, float(np.nanmax(np.fmax(series.values, series.high))))
-    step = _round_step(top / 4) if series.counts else 0.5
-    top = math.ceil(top / step) * step
+    lowest = min(0.0, float(np.fmin.reduce(series.values, initial=0)))
+    highest = float(np.fmax.reduce(np.fmax(series.values, series.high), initial=0))
+    y, grid = _value_axis(lowest, highest, floor)
 
-    def x(place: Floats) -> Floats:
-        return np.asarray(np.interp(place, (first, last), (_LEFT, _LEFT + _SPAN))).round(1)
+    # A long recording is drawn by the highest value, and widest interval, in each step.
+    read = np.flatnonzero(np.isfinite(series.values))
+    unread = series.unread()
+    column = (x(series.places[read]) * _MOST_STEPS / _SPAN).astype(int)
+    firsts = np.flatnonzero(np.diff(column, prepend=-1))
+    lasts = np.append(firsts[1:], len(read))[: len(firsts)] - 1
+    lefts, rights = x(series.places[read[firsts]]), x((series.places + series.spans)[read[lasts]])
+    values, high = (np.fmax.reduceat(each[read], firsts) for each in (series.values, series.high))
+    low = np.fmin.reduceat(series.low[read], firsts)
+    gaps_before = np.searchsorted(unread[:, 1], series.places[read[firsts]], "right")
+    line = band = ""
+    for run in np.split(np.arange(len(firsts)), np.flatnonzero(np.diff(gaps_before)) + 1):
+        if not len(run):
+            continue
+        across = np.append(lefts[run], max(rights[run[-1]], lefts[run[-1]] + 2)).round(1)
+        line += f"M{across[0]:g} {y(values[run[0]]):g}" + _steps(across[1:], y(values[run]))
+        if np.isfinite(high[run]).all():
+            band += f"M{across[0]:g} {y(high[run[0]]):g}" + _steps(across[1:], y(high[run]))
+            band += _steps(across[-2::-1], y(low[run])[::-1]) + "z"
+    own = slice(0) if checked is None else checked
+    middles = x(series.places[own] + series.spans[own] / 2)
+    return _figure(
+        height,
+        title,
+        _bands("event", x(np.reshape(events, (-1, 2))), floor)
+        + _bands("unread", x(unread), floor)
+        + grid
+        + f'<path class="band" d="{band}"/><path class="line" d="{line}"/>'
+        + _dots("checked", middles, y(series.values[own]))
+        + series.axis.labels(height),
+    )
+
+
+def range_strip(series: Series, times_s: Floats, ranges_m: Floats) -> Markup:
+    """Where the counted fish were, by range and time, with a key to its colours."""
+    height, axis = 170, series.axis
+    floor, near, far = height - _AXIS, math.floor(ranges_m.min()), math.floor(ranges_m.max()) + 1
+    sampled_s, extent = series.places[np.isfinite(series.values)], (axis.first, axis.last)
+    shape = (48, min(max(1, len(series.places) // 2), _MOST_STEPS))
+    fish = np.histogram2d(ranges_m, times_s, shape, [(near, far), extent])[0][::-1]
+    fish /= np.histogram(sampled_s, shape[1], extent)[0].clip(1) * (far - near) / shape[0]
+    most = max(float(fish.max()), 1e-9)
+    levels = np.arange(near, far + 0.5, _round_step((far - near) / 3))
+    key = _WIDTH - _RIGHT - 150
+    return _figure(
+        height,
+        "range, m",
+        _grid(levels, floor - (levels - near) / (far - near) * (floor - _TOP))
+        + _image(fish / most, _LEFT, _TOP, _SPAN, floor - _TOP)
+        + _bands("unread", axis.x(series.unread()), floor)
+        + _text(key - 6, 16, "fish per metre of range: 0", "end")
+        + _image(np.linspace(0, 1, 64)[None], key, 6, 100, 11)
+        + _text(key + 106, 16, f"{most:.3g}", "start")
+        + axis.labels(height),
+    )
+
+
+def comparison_chart(title: str, bars: Sequence[Bar]) -> Markup:
+    """Means side by side, each with its interval and the values behind it."""
+    pitch = 44
+    floor = _TOP + 6 + pitch * len(bars)
+    reached = [v for bar in bars for v in (bar.value, bar.high, *bar.dots) if v is not None]
+    levels = _levels(0, max(reached, default=1))
+
+    def x(value: Floats | float) -> Floats:
+        return np.round(_LEFT + np.asarray(value) / levels[-1] * _SPAN, 1)
+
+    body = "".join(
+        f'<path class="grid" d="M{x(level):g} {_TOP}V{floor}"/>'
+        + _text(float(x(level)), floor + _AXIS - 7, f"{level:g}", "middle")
+        for level in levels
+    )
+    for row, bar in enumerate(bars):
+        y = _TOP + pitch * row + 32
+        figure = "no figure" if bar.value is None else f"{bar.value:.3g}"
+        body += _text(_LEFT + 4, y - 12, f"{_shortened(bar.name, 48)}: {figure}", "start", "name")
+        if bar.value is not None:
+            body += f'<path class="band" d="M{_LEFT} {y - 7}H{x(bar.value):g}v14H{_LEFT}z"/>'
+        if bar.low is not None and bar.high is not None:
+            body += f'<path class="line" d="M{x(bar.low):g} {y - 5}v10v-5H{x(bar.high):g}v-5v10"/>'
+        body += _dots("single", x(np.array(bar.dots)), y + np.arange(len(bar.dots)) * 2 % 9 - 4)
+    return _figure(floor + _AXIS, title, body)
+
+
+def histogram(title: str, values: Floats) -> Markup:
+    height = 170
+    floor, ticks = height - _AXIS, _levels(0, float(values.max()))
+    counts, edges = np.histogram(values, 5 * (len(ticks) - 1), (0, ticks[-1]))
+    y, grid = _value_axis(0, counts.max(), floor)
+    x = Axis(0, ticks[-1]).x
+    columns = zip(x(edges), x(edges[1:]), y(counts), strict=False)
+    path = "".join(f"M{a:.1f} {floor}V{top:g}H{b - 1:.1f}V{floor}z" for a, b, top in columns)
+    places = zip(x(ticks), ticks, strict=True)
+    labels = "".join(_text(at, height - 7, f"{tick:g}", "middle") for at, tick in places)
+    return _figure(height, title, f'{grid}<path class="band" d="{path}"/>{labels}')
+
+
+def _round_step(least: float) -> float:
+    """1, 2 or 5 times a power of ten, and at least 1."""
+    return max(1.0, _fine_step(least))
+
+
+def _fine_step(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(max(least, 1e-9)))
+    return next(digit * power for digit in (1, 2, 5, 10) if digit * power >= least)
+
+
+def _levels(lowest: float, highest: float) -> Floats:
+    highest = highest if highest > lowest else lowest + 1
+    whole = highest >= 1 and float(highest).is_integer()
+    step = (_round_step if whole else _fine_step)((highest - lowest) / 4)
+    return step * np.arange(math.floor(lowest / step), math.ceil(highest / step - 1e-9) + 1.0)
+
+
+def _value_axis(lowest: float, highest: float, floor: int) -> tuple[Scale, str]:
+    levels = _levels(lowest, highest)
 
     def y(value: Floats) -> Floats:
-        return np.round(floor - value / top * (floor - _TOP), 1)
+        return np.asarray(np.interp(value, levels[[0, -1]], (floor, _TOP))).round(1)
 
-    def bars(kind: str, spans: Floats) -> str:
-        edges = np.unique(x(spans.reshape(-1, 2)).round(), axis=0)
-        path = "".join(f"M{a:g} {_TOP}h{max(b - a, 1):g}V{floor}H{a:g}z" for a, b in edges)
-        return f'<path class="{kind}" d="{path}"/>'
-
-    # A long recording is drawn by the highest count, and widest interval, in each step.
-    starts = np.arange(0, len(series.places), math.ceil(len(series.places) / _MOST_STEPS))
-    values, high = np.fmax.reduceat(series.values, starts), np.fmax.reduceat(series.high, starts)
-    low = np.fmin.reduceat(series.low, starts)
-    pace = np.median(np.diff(series.places)) if len(series.places) > 1 else last - first
-    edges = np.append(series.places[starts], min(last, series.places[-1] + pace))
-    runs = np.flatnonzero(np.diff(np.isfinite(values), prepend=False, append=False)).reshape(-1, 2)
-    line = band = ""
-    for a, b in runs:
-        across = x(edges[a : b + 1])
-        line += f"M{across[0]:g} {y(values[a]):g}" + _steps(across[1:], y(values[a:b]))
-        if series.counts:
-            band += f"M{across[0]:g} {y(high[a]):g}" + _steps(across[1:], y(high[a:b]))
-            band += _steps(across[-2::-1], y(low[a:b])[::-1]) + "z"
-    unread = np.r_[first, edges[runs].ravel(), last].reshape(-1, 2)
-    levels = np.arange(0, top + step / 2, step)
-    return _figure(
-        height,
-        "fish in frame" if series.counts else "probability of fish",
-        bars("event", np.array(series.events))
-        + bars("unread", unread[unread[:, 1] - unread[:, 0] > 0.9 * pace])
-        + _grid(levels, y(levels))
-        + f'<path class="band" d="{band}"/><path class="line" d="{line}"/>'
-        + _time_axis(series.extent, height, series.timed),
-    )
-
-
-def range_strip(
-    times_s: Floats, ranges_m: Floats, extent: tuple[float, float], sampled_s: Floats
-) -> str:
-    """Where the counted fish were, by range and time."""
-    if not len(ranges_m):
-        return ""
-    height = 150
-    floor, near, far = height - _AXIS, math.floor(ranges_m.min()), math.floor(ranges_m.max()) + 1
-    shape = (48, min(max(1, len(sampled_s) // 2), _MOST_STEPS))
-    fish = np.histogram2d(ranges_m, times_s, shape, [(near, far), extent])[0][::-1]
-    fish /= np.histogram(sampled_s, shape[1], extent)[0].clip(1)
-    level = (255 * np.sqrt(fish / max(fish.max(), 1e-9))).astype(np.uint8)
-    png = cv2.imencode(".png", cv2.applyColorMap(level, cv2.COLORMAP_INFERNO))[1].tobytes()
-    levels = np.arange(near, far + 0.5, _round_step((far - near) / 3))
-    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-    return _figure(
-        height,
-        "range of the fish, m",
-        _grid(levels, floor - (levels - near) / (far - near) * (floor - _TOP))
-        + f'<image x="{_LEFT}" y="{_TOP}" width="{_SPAN}" height="{floor - _TOP}" '
-        f'preserveAspectRatio="none" href="{source}"/>' + _time_axis(extent, height, timed=True),
-    )
+    return y, _grid(levels, y(levels))
 
 
 def _steps(across: Floats, levels: Floats) -> str:
@@ -105,34 +231,43 @@ def _steps(across: Floats, levels: Floats) -> str:
     return "".join(f"V{v:g}H{h:g}" for h, v in zip(across[turns], levels[turns], strict=True))
 
 
-def _round_step(least: float) -> int:
-    steps = (int(digit * 10**power) for power in range(12) for digit in (1, 2, 5))
-    return next(step for step in steps if step >= least)
+def _bands(kind: str, spans: Floats, floor: int) -> str:
+    edges = np.unique(spans.round(), axis=0)
+    path = "".join(f"M{a:g} {_TOP}h{max(b - a, 1):g}V{floor}H{a:g}z" for a, b in edges)
+    return f'<path class="{kind}" d="{path}"/>'
+
+
+def _dots(kind: str, x: Floats, y: Floats) -> str:
+    spots = np.unique(np.column_stack([x, y]).round(), axis=0)
+    return f'<path class="dots {kind}" d="{"".join(f"M{a:g} {b:g}h0" for a, b in spots)}"/>'
 
 
 def _grid(levels: Floats, heights: Floats) -> str:
     return "".join(
         f'<path class="grid" d="M{_LEFT} {y:.1f}h{_SPAN}"/>'
-        f'<text x="{_LEFT - 6}" y="{y + 4:.1f}" text-anchor="end">{level:g}</text>'
+        + _text(_LEFT - 6, y + 4, f"{level:g}", "end")
         for level, y in zip(levels, heights, strict=True)
     )
 
 
-def _time_axis(extent: tuple[float, float], height: int, timed: bool) -> str:
-    first, last = extent
-    least = (last - first) / 7
-    step = next((s for s in _TIME_STEPS if s >= least and timed), None) or _round_step(least)
-    ticks = np.arange(math.ceil(first / step) * step, last + 1e-6 if timed else last, step)
-    return "".join(
-        f'<text x="{_LEFT + (tick + 0.5 * (not timed) - first) / (last - first) * _SPAN:.1f}" '
-        f'y="{height - 6}" text-anchor="middle">'
-        f"{clock_text(tick) if timed else f'still {tick + 1:.0f}'}</text>"
-        for tick in ticks
-    )
-
-
-def _figure(height: int, title: str, body: str) -> str:
-    label = f'<text x="{_LEFT}" y="12">{title}</text>'
+def _image(shares: Floats, x: int, y: int, width: int, height: int) -> str:
+    level: Pixels = (255 * np.sqrt(shares)).astype(np.uint8)
+    png = cv2.imencode(".png", cv2.applyColorMap(level, cv2.COLORMAP_INFERNO))[1].tobytes()
     return (
-        f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{title}">{label}{body}</svg>'
+        f'<image x="{x}" y="{y}" width="{width}" height="{height}" preserveAspectRatio="none" '
+        f'href="data:image/png;base64,{base64.b64encode(png).decode()}"/>'
     )
+
+
+def _shortened(name: str, longest: int = _LONGEST_NAME) -> str:
+    return name if len(name) <= longest else "…" + name[1 - longest :]
+
+
+def _text(x: float, y: float, text: str, anchor: str, kind: str = "") -> str:
+    style = f' class="{kind}"' if kind else ""
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"{style}>{escape(text)}</text>'
+
+
+def _figure(height: int, title: str, body: str) -> Markup:
+    frame = f'viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{escape(title)}"'
+    return Markup(f"<svg {frame}>{_text(_LEFT, 16, title, 'start')}{body}</svg>")

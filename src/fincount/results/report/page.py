@@ -1,53 +1,59 @@
-"""Fill the report's template."""
+"""Fill the report's template from the corrected view."""
 
 import base64
-from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fincount.core.durations import clock_text
-from fincount.model.card import Card
+from fincount.results.audit import Audit
+from fincount.results.report.methods import methods_of
+from fincount.results.report.sections import recording_section, site_charts, site_series
+from fincount.results.sites import site_rows, sites_of
 
-Records = list[dict[str, str]]
-
-
-class Exhibit(NamedTuple):
-    """A recording's charts as SVG, and its best frame as a JPEG."""
-
-    chart: str
-    strip: str
-    jpeg: bytes
-    caption: str
+if TYPE_CHECKING:
+    from fincount.results.view import SurveyView
 
 
-@dataclass(frozen=True)
-class Checked:
-    """What review has added: rows of taxa.csv and audit.csv, and the model's measured error."""
+def render_report(view: SurveyView, audit: Audit) -> str:
+    recordings = view.recordings()
+    sections = list(map(recording_section, recordings, sites_of(recordings), strict=True))
+    rows, sites = [each.summary for each in recordings], site_rows(recordings, audit)
+    timed = [row for row in rows if row.get("analysed_s")]
+    checks = audit.model_checks() if audit.estimates() else []
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            title=view.footage.name,
+            sections=sections,
+            frames=sum(row.get("frames", 0) for row in rows),
+            analysed_s=sum(row["analysed_s"] for row in timed),
+            event_s=sum(
+                event["end_s"] - event["start_s"] + 1 / view.run.settings.fps
+                for each in recordings
+                for event in each.events
+            ),
+            largest=max((row["maxn"] for row in rows if row.get("maxn") is not None), default=None),
+            set_aside=view.set_aside(),
+            audit=audit,
+            estimates=audit.estimates(),
+            checks=checks,
+            trusted=audit.complete
+            and all(each.error is not None and not each.learned for each in checks),
+            sites=sites,
+            site_charts=site_charts(recordings, sites),
+            site_series=site_series(recordings, view.run.settings.bin_s),
+            cards=list({each.model.sha256: each.model.card for each in recordings}.values()),
+            methods=methods_of(view, audit),
+            version=view.run.program_version,
+        )
+    )
 
-    taxa: list[dict[str, Any]] = field(default_factory=list)
-    estimates: list[dict[str, Any]] = field(default_factory=list)
-    audit_size: int = 0
-    model: dict[str, float] | None = None
-    audit_outdated: bool = False
 
-
-def render_report(
-    *,
-    title: str,
-    recordings: Records,
-    own_columns: list[str],
-    events: Records,
-    exhibits: dict[str, Exhibit],
-    cards: list[Card],
-    checked: Checked,
-    fps: float,
-    version: str,
-) -> str:
-    events_of = defaultdict(list)
-    for event in events:
-        events_of[event["recording"]].append(event)
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("fincount.results.report"),
         autoescape=True,
@@ -56,26 +62,11 @@ def render_report(
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "clock": lambda seconds: "" if seconds == "" else clock_text(float(seconds)),
-        "decimals": lambda value: "" if value in ("", None) else f"{float(value):.2f}",
-        "percent": lambda share: "" if share in ("", None) else f"{float(share):.0%}",
+        "clock": clock_text,
+        "decimals": "{:.2f}".format,
+        "figure": lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}",
+        "whole": "{:,.0f}".format,
+        "percent": "{:.0%}".format,
         "base64": lambda data: base64.b64encode(data).decode(),
     }
-    return environment.get_template("report.html").render(
-        title=title,
-        recordings=recordings,
-        own_columns=own_columns,
-        events_of=events_of,
-        exhibits=exhibits,
-        cards=cards,
-        checked=checked,
-        any_confirmed=any(row["maxn_confirmed"] for row in recordings),
-        fps=fps,
-        version=version,
-        analysed_s=sum(float(row["analysed_s"] or 0) for row in recordings),
-        frames=sum(int(row["frames"] or 0) for row in recordings),
-        event_count=len(events),
-        event_s=sum(float(event["end_s"]) - float(event["start_s"]) + 1 / fps for event in events),
-        largest=max((int(row["maxn"]) for row in recordings if row["maxn"]), default=None),
-        troubled=[row for row in recordings if row["status"] != "ok"],
-    )
+    return environment

@@ -4,16 +4,23 @@ export const token = new URLSearchParams(location.search).get("token");
 const headers = { "X-Token": token };
 const pictures = new Map();
 const KEPT_PICTURES = 12;
+const PATIENCE_MS = 60_000;
 
-async function request(path, method = "GET", body = undefined) {
-  const response = await fetch(`/api/${path}`, { method, headers, body: JSON.stringify(body) })
-    .catch(() => { throw new Error("fincount review is no longer running"); });
+// A place is a frame of the survey: { recording, file, frame }, all numbers.
+export const pathOf = ({ recording, file, frame }) => `${recording}/${file}/${frame}`;
+export const samePlace = (a, b) => Boolean(a && b) && pathOf(a) === pathOf(b);
+export const addressOf = (path) => `${path}${path.includes("?") ? "&" : "?"}token=${encodeURIComponent(token)}`;
+
+async function request(path, { method = "GET", body, signal = AbortSignal.timeout(PATIENCE_MS) } = {}) {
+  const response = await fetch(`/api/${path}`, { method, headers, signal, body: JSON.stringify(body) }).catch(() => {
+    throw new Error(`fincount review ${signal.aborted ? "does not answer" : "is no longer running"}`);
+  });
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
 
 export async function api(path, method, body) {
-  return (await request(path, method, body)).json();
+  return (await request(path, { method, body })).json();
 }
 
 export async function loadSurvey() {
@@ -22,13 +29,17 @@ export async function loadSurvey() {
   return survey;
 }
 
-export function loadPicture({ track, sample }, ahead) {
-  const key = `${track}/${sample}`;
+export async function fetchPicture(path) {
+  const response = await request(path);
+  const placement = JSON.parse(response.headers.get("X-Placement"));
+  return { bitmap: await createImageBitmap(await response.blob()), placement };
+}
+
+// `ahead` tells the server which frames are likely to be wanted next.
+export function loadPicture(place, ahead = "none") {
+  const key = pathOf(place);
   if (!pictures.has(key)) {
-    const loading = request(`picture/${key}/${ahead ? "ahead" : "alone"}`).then(async (response) => ({
-      bitmap: await createImageBitmap(await response.blob()),
-      placement: JSON.parse(response.headers.get("X-Placement")),
-    }));
+    const loading = fetchPicture(`picture/${key}/${ahead}`);
     loading.catch(() => pictures.delete(key));
     pictures.set(key, loading);
     if (pictures.size > KEPT_PICTURES) pictures.delete(pictures.keys().next().value);
@@ -36,9 +47,15 @@ export function loadPicture({ track, sample }, ahead) {
   return pictures.get(key);
 }
 
-export async function decodeImage(base64, type) {
-  const image = new Image();
-  image.src = `data:image/${type};base64,${base64}`;
-  await image.decode();
-  return image;
+// An answer with one JSON value on each line, read no faster than it is used.
+export async function* streamed(path, signal) {
+  const reader = (await request(path, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+    const lines = (rest + piece.value).split("\n");
+    rest = lines.pop();
+    for (const line of lines) yield JSON.parse(line);
+  }
 }
+
+export const decodeImage = (base64) => createImageBitmap(new Blob([Uint8Array.fromBase64(base64)]));

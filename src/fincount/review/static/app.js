@@ -1,275 +1,153 @@
-// Moving between modes, recordings and frames, and what each key and button does.
+// What each key and button does.
 
-import { api, decodeImage, loadPicture, loadSurvey, token } from "./api.js";
-import { clock } from "./canvas.js";
-import { Editor } from "./editor.js";
-import * as panels from "./panels.js";
-import { Timeline } from "./timeline.js";
-import { Viewer } from "./viewer.js";
+import { addressOf, api } from "./api.js";
+import { $ } from "./canvas.js";
+import "./echogram.js";
+import * as edits from "./edits.js";
+import * as gallery from "./gallery.js";
+import { typedTaxon } from "./gestures.js";
+import { keyOf } from "./marks.js";
+import * as go from "./navigation.js";
+import { showForecast } from "./panels.js";
+import { SPEEDS, setSpeed, togglePlay } from "./player.js";
+import { state, update } from "./state.js";
+import { fit, setLook } from "./viewer.js";
 
-const { $ } = panels;
-const READ_AHEAD = 2;
-
-let survey;
-let mode = "browse";
-let queue = [];
-let position = 0;
-let place = null;
-let editor = null;
-let trackShown = null;
-let visit = 0;
-
-const taxon = () => $("#taxon").value.trim();
-const viewer = new Viewer($("#picture"), taxon);
-const timeline = new Timeline($("#timeline"), { onSeek: seek, onSelect: showStretchTools });
-viewer.onReveal = () => (viewer.playing ? actions.play() : actions.points());
-
-const editing = {
-  onChange() {
-    panels.showSaving("Saving…");
-    panels.showLabel(editor);
-    viewer.draw();
-  },
-  onSaved: () => panels.showSaving("Saved"),
-  async onFailed(error) {
-    panels.showSaving("Not saved", true);
-    panels.showAlert(`Your last edit was not saved: ${error.message}.`);
-    await open(place);
-  },
-};
-
-async function setMode(name) {
-  await editor?.settled;
-  mode = name;
-  survey = await loadSurvey();
-  panels.showSurvey(survey);
-  panels.showMode(mode);
-  if (mode === "browse") {
-    showList();
-    const readable = Math.max(0, survey.recordings.findIndex(({ status }) => status !== "failed"));
-    return place ? open(place) : openRecording(readable);
-  }
-  await loadQueue();
-  return openItem(Math.max(0, firstUndone()));
+// The tracks of the selected points, or else the one under the pointer.
+function judgePointedAt(verdict) {
+  const selected = state.shown?.marks.filter((mark) => state.selected.has(keyOf(mark))) ?? [];
+  const tracks = selected.length ? selected.map(({ track }) => track) : [state.hovered];
+  return edits.judgeShown([...new Set(tracks)].filter(Number.isInteger), verdict, typedTaxon());
 }
 
-async function loadQueue() {
-  const { items, estimate } = await api(`queue/${mode}`);
-  queue = items;
-  if (mode === "audit") panels.showEstimate(estimate, queue.length);
-  showList();
-}
-
-function firstUndone() {
-  return queue.findIndex(({ count }) => count === null);
-}
-
-function showList() {
-  if (mode === "browse") {
-    const entries = survey.recordings.map(({ recording, status, maxn, confirmed }) => ({
-      name: recording,
-      note: [status !== "ok" && status, maxn && `MaxN ${maxn}`, confirmed !== null && `confirmed ${confirmed}`]
-        .filter(Boolean).join(" · "),
-      done: confirmed !== null,
-    }));
-    panels.showList(entries, openRecording);
-  } else {
-    const entries = queue.map(({ track, sample, time_s: time, count }) => ({
-      name: survey.recordings[track].recording,
-      note: (time === null ? `still ${sample + 1}` : clock(time, 1)) + (count === null ? "" : ` · ✓ ${count} fish`),
-      done: count !== null,
-    }));
-    panels.showList(entries, openItem);
-  }
-  panels.markCurrent(mode === "browse" ? place?.track : position);
-}
-
-async function showTrack(number, refresh = false) {
-  if (number === trackShown && !refresh) return;
-  timeline.show(await api(`track/${number}`), number === trackShown);
-  trackShown = number;
-}
-
-async function openRecording(track) {
-  await showTrack(track);
-  panels.markCurrent(track);
-  const { times, events } = timeline.track;
-  if (!times.length) return showNothing(survey.recordings[track].message);
-  return open({ track, sample: events.length ? timeline.search(events[0][0] - 0.001) : 0 });
-}
-
-function openItem(wanted) {
-  if (!queue.length) return showNothing(mode === "audit" ? "Choose how many frames to check, and press Draw." : "Nothing is left here.");
-  const limit = mode === "audit" && firstUndone() >= 0 ? firstUndone() : queue.length - 1;
-  if (wanted > limit && limit < queue.length - 1) panels.showAlert("An audit cannot skip a frame: count this one first.");
-  position = Math.min(Math.max(wanted, 0), limit);
-  panels.markCurrent(position);
-  return open(queue[position], queue.slice(position + 1, position + 1 + READ_AHEAD));
-}
-
-function seek(wanted) {
-  const last = timeline.track.times.length - 1;
-  const sample = Math.min(Math.max(wanted, 0), last);
-  timeline.selection = null;
-  return open({ track: trackShown, sample }, sample < last ? [{ track: trackShown, sample: sample + 1 }] : []);
-}
-
-function showNothing(reason) {
-  editor = null;
-  viewer.show(null, null, null);
-  panels.showLabel(null);
-  panels.showFrame(null, null, reason);
-}
-
-async function open(target, coming = []) {
-  const [mine, leaving] = [++visit, editor];
-  const { track, sample } = (place = target);
-  // Until the new frame is on screen, no key may accept or edit anything.
-  editor = null;
-  $("[data-do=accept]").disabled = true;
-  viewer.locked = true;
-  try {
-    await leaving?.settled;
-    const [frame, picture] = await Promise.all([
-      api(`frame/${track}/${sample}/${mode === "audit" ? "blind" : "seen"}`),
-      loadPicture(place, mode === "browse"),
-      mode === "audit" || showTrack(track),
-    ]);
-    const heat = frame.heat && (await decodeImage(frame.heat, "png"));
-    if (mine !== visit) return;
-    editor = new Editor(target, frame.label, mode, editing);
-    viewer.show(picture, heat, editor);
-    panels.showLabel(editor);
-    panels.showFrame(frame, mode === "audit" ? target.time_s : timeline.track.timed ? timeline.track.times[sample] : null);
-    if (mode !== "audit") {
-      timeline.point(sample);
-      showStretchTools();
-    }
-    for (const next of coming) loadPicture(next, mode === "browse").catch(() => {});
-  } catch (error) {
-    if (mine === visit) showNothing(error.message);
-  }
-}
-
-function stretchHere() {
-  return timeline.track.stretches.findLast(({ first, last }) => first <= place.sample && place.sample <= last);
-}
-
-function showStretchTools() {
-  panels.showStretchTools(timeline.selection, place && stretchHere());
-}
-
-async function changeStretches(path, method, body) {
-  panels.showSaving("Saving…");
-  await api(path, method, body);
-  panels.showSaving("Saved");
-  await showTrack(trackShown, true);
-  showStretchTools();
-}
-
-function markStretch(present) {
-  const [first, last] = timeline.selection;
-  return changeStretches(`stretch/${trackShown}`, "POST", { first, last, present });
-}
-
-async function accept(marks) {
-  const accepting = editor;
-  if (!accepting || !(await accepting.accept(marks)) || editor !== accepting) return;
-  panels.showAlert("");
-  if (trackShown === place.track) timeline.track.labelled.push(place.sample);
-  if (mode === "browse" || place !== queue[position]) return seek(place.sample + 1);
-  place.count = accepting.fish.length;
-  showList();
-  const finished = firstUndone() < 0;
-  await openItem(finished ? position : position + 1 < queue.length ? position + 1 : firstUndone());
-  if (finished) panels.showSaving("Saved. This queue is done, and the report has the result.");
-  if (mode === "audit") panels.showEstimate((await api("queue/audit")).estimate, queue.length);
-}
-
-function step(by) {
-  return mode === "browse" ? place && seek(place.sample + by) : openItem(position + by);
-}
-
-function jump(find) {
-  if (mode === "audit" || !place) return;
-  const { events, count, timed } = timeline.track;
-  const starts = timed ? events.map(([start]) => timeline.search(start - 0.001)) : count.flatMap((n, i) => (n ? [i] : []));
-  const sample = find(starts);
-  if (sample !== undefined) seek(sample);
-}
-
-function toggle(property, action) {
-  viewer[property] = !viewer[property];
-  $(`[data-do=${action}]`).ariaPressed = viewer[property];
-  viewer.draw();
-}
+const useTool = (tool) => update({ tool: state.tool === tool ? "mark" : tool, ruler: null });
+const changeSpeed = (by) => setSpeed(SPEEDS[SPEEDS.indexOf(state.speed) + by] ?? state.speed);
 
 const actions = {
-  accept: () => accept(),
-  empty: () => accept(editor?.marks.filter(({ kind }) => kind === "noise")),
-  undo: () => editor?.undo(),
-  name: () => editor?.edit(editor.marks.map((mark) => (mark.kind === "noise" ? mark : { ...mark, taxon: taxon() }))),
+  accept: () => edits.accept(),
+  empty: () => edits.accept(true),
+  undo: edits.undo,
+  redo: edits.redo,
+  reset: edits.reset,
+  name: () => edits.nameMarks(typedTaxon()),
+  unname: edits.unnameSelected,
+  remove: edits.removeSelected,
+  confirmTrack: () => judgePointedAt("confirm"),
+  rejectTrack: () => judgePointedAt("reject"),
+  nameTrack: () => judgePointedAt("name"),
   taxon: () => $("#taxon").select(),
-  previous: () => step(-1),
-  next: () => step(1),
-  previousEvent: () => jump((starts) => starts.findLast((sample) => sample < place.sample)),
-  nextEvent: () => jump((starts) => starts.find((sample) => sample > place.sample)),
-  points: () => toggle("showPoints", "points"),
-  heat: () => toggle("showHeat", "heat"),
-  fit: () => viewer.fit(),
-  stretchFish: () => markStretch(true),
-  stretchEmpty: () => markStretch(false),
-  unmark: () => changeStretches(`stretch/${stretchHere().batch}`, "DELETE"),
-  async play() {
-    if (viewer.playing || !editor) {
-      viewer.stop();
-      return viewer.draw();
-    }
-    const mine = visit;
-    const { frames, step_s: stepSeconds } = await api(`motion/${place.track}/${place.sample}`);
-    const images = await Promise.all(frames.map((frame) => decodeImage(frame, "jpeg")));
-    if (mine === visit && images.length) viewer.play(images, stepSeconds);
+  select: () => useTool("select"),
+  measure: () => state.shown?.metres_per_unit && useTool("measure"),
+  cancel: () => update({ gesture: null, selected: new Set(), stretch: null, ruler: null, tool: "mark" }),
+  previous: () => go.step(-1),
+  next: () => go.step(1),
+  previousFrame: () => go.stepFrame(-1),
+  nextFrame: () => go.stepFrame(1),
+  previousFish: () => go.jumpToFish(-1),
+  nextFish: () => go.jumpToFish(1),
+  play: () => togglePlay(state.mode !== "browse"),
+  loop: () => togglePlay(true),
+  slower: () => changeSpeed(-1),
+  faster: () => changeSpeed(1),
+  points: () => state.gesture || update({ showPoints: !state.showPoints }),
+  heat: () => update({ showHeat: !state.showHeat }),
+  echogram: () => update({ showEchogram: !state.showEchogram }),
+  fit,
+  stretchFish: () => edits.markStretch(true),
+  stretchEmpty: () => edits.markStretch(false),
+  unmark: edits.unmarkStretch,
+  help: () => $("#help").togglePopover(),
+  dismiss: () => update({ alert: "" }),
+
+  nameChosen: () => gallery.nameChosen(typedTaxon()),
+  quickName({ key, target }) {
+    const taxon = key ? state.survey.taxa[key - 1] : target.closest("button").value;
+    return taxon && gallery.nameChosen(taxon);
   },
+  agree: gallery.agreeWithChosen,
+  reject: gallery.rejectChosen,
+  chooseAll: gallery.chooseAll,
+  left: (event) => gallery.move(-1, 0, event),
+  right: (event) => gallery.move(1, 0, event),
+  up: (event) => gallery.move(0, -1, event),
+  down: (event) => gallery.move(0, 1, event),
+  previousPage: () => gallery.turnTo({ page: state.gallery.page - 1 }),
+  nextPage: () => gallery.turnTo({ page: state.gallery.page + 1 }),
 };
 
-const KEYS = {
-  enter: "accept", 0: "empty", z: "undo", " ": "play", p: "points", h: "heat", f: "fit", t: "taxon",
-  arrowleft: "previous", arrowright: "next", arrowup: "previousEvent", arrowdown: "nextEvent",
+const EVERYWHERE = {
+  z: "undo", "ctrl+z": "undo", "shift+z": "redo", "ctrl+shift+z": "redo", "ctrl+y": "redo",
+  t: "taxon", escape: "cancel", "?": "help",
 };
+const ON_A_FRAME = {
+  ...EVERYWHERE,
+  enter: "accept", 0: "empty", r: "reset", delete: "remove", backspace: "remove", s: "select", m: "measure",
+  c: "confirmTrack", x: "rejectTrack", n: "nameTrack", p: "points", h: "heat", e: "echogram", f: "fit",
+  " ": "play", l: "loop", "-": "slower", "+": "faster", "=": "faster", ",": "previousFrame", ".": "nextFrame",
+  arrowleft: "previous", arrowright: "next", arrowup: "previousFish", arrowdown: "nextFish",
+};
+const IN_THE_GALLERY = {
+  ...EVERYWHERE,
+  ...Object.fromEntries([..."123456789"].map((digit) => [digit, "quickName"])),
+  enter: "nameChosen", c: "agree", x: "reject", delete: "reject", a: "chooseAll", "ctrl+a": "chooseAll",
+  arrowleft: "left", arrowright: "right", arrowup: "up", arrowdown: "down",
+};
+// Only these repeat while a key is held, or run twice on a double click.
+const REPEATABLE = new Set("previous next previousFrame nextFrame previousFish nextFish left right up down".split(" "));
+const CLICKED_TWICE = REPEATABLE.union(new Set("undo redo previousPage nextPage points heat play loop".split(" ")));
 
 addEventListener("keydown", (event) => {
-  const action = KEYS[event.key.toLowerCase()];
-  if (event.target.matches("input")) {
-    if (event.target.id === "taxon" && ["Enter", "Escape"].includes(event.key)) event.target.blur();
-    return;
+  const { target, key = "", ctrlKey, metaKey, shiftKey, altKey, repeat } = event;
+  const inGallery = state.mode === "species";
+  if (target.matches("input:not([type=range], [type=checkbox]), select")) {
+    if (target.id !== "taxon" || !["Enter", "Escape"].includes(key)) return;
+    // Finishing a name must not accept the frame, even on a double press.
+    target.blur();
+    go.pause();
+    return inGallery && key === "Enter" && actions.nameChosen();
   }
-  const browsersOwn = event.altKey || ((event.ctrlKey || event.metaKey) && action !== "undo");
-  const pressesButton = event.target.matches("button, a") && ["accept", "play"].includes(action);
-  // A held key must not accept a run of frames that nobody has seen.
-  const held = event.repeat && ["accept", "empty"].includes(action);
-  if (!action || browsersOwn || pressesButton || held) return;
+  const keys = inGallery ? IN_THE_GALLERY : ON_A_FRAME;
+  const control = ctrlKey || metaKey ? "ctrl+" : "";
+  const action = (shiftKey && keys[`${control}shift+${key.toLowerCase()}`]) || keys[control + key.toLowerCase()];
+  const controlsOwn = target.matches("button, a, input") && (["Enter", " "].includes(key) || target.type === "range");
+  if (!action || altKey || controlsOwn) return;
   event.preventDefault();
-  actions[action]();
+  if (!repeat || REPEATABLE.has(action)) actions[action](event);
 });
 
-addEventListener("click", ({ target, detail }) => {
-  const button = target.closest("button");
-  if (detail) button?.blur();
-  if (button?.dataset.mode) setMode(button.dataset.mode);
-  if (button?.dataset.do) actions[button.dataset.do]();
+addEventListener("click", (event) => {
+  const control = event.target.closest("button, input[type=range], input[type=checkbox]");
+  // After a click, Enter and Space belong to the frame again.
+  if (event.detail) control?.blur();
+  const { mode, tool, do: action } = control?.dataset ?? {};
+  if (mode) go.setMode(mode);
+  if (tool) useTool(tool);
+  if (action && (event.detail < 2 || CLICKED_TWICE.has(action))) actions[action](event);
 });
 
-addEventListener("submit", async (event) => {
+addEventListener("submit", (event) => {
   event.preventDefault();
   document.activeElement.blur();
-  if (event.target.id === "audit") await api("audit", "POST", $("#audit-size").valueAsNumber);
-  else await api("footage", "POST", $("#footage").value);
-  panels.showAlert("");
-  await setMode(mode);
+  if (event.target.id === "audit") return edits.submit("audit", $("#audit-size").valueAsNumber);
+  return edits.submit("footage", $("#footage").value);
 });
 
-addEventListener("unhandledrejection", ({ reason }) => panels.showAlert(reason.message));
-addEventListener("beforeunload", (event) => $("#saved").textContent === "Saving…" && event.preventDefault());
-$("#alert button").onclick = () => panels.showAlert("");
-$("#report").href = `/report?token=${encodeURIComponent(token)}`;
-setMode("browse");
+$("#audit-size").addEventListener("input", async ({ target }) => {
+  const size = target.value;
+  const forecast = await api(`forecast/${Math.max(0, Math.round(size))}`);
+  if (target.value === size) showForecast(forecast);
+});
+$("#adapting").addEventListener("change", ({ target }) => edits.setAdapting(target.checked));
+$("#speed").append(...SPEEDS.map((speed) => new Option(`${speed}×`, speed)));
+$("#speed").addEventListener("change", ({ target }) => {
+  target.blur();
+  setSpeed(Number(target.value));
+});
+$("#look").addEventListener("input", () => setLook(2 ** $("#brightness").value, 2 ** $("#contrast").value));
+$("#look").addEventListener("reset", () => setLook(1, 1));
+$("#report").href = addressOf("/report");
+addEventListener("unhandledrejection", ({ reason }) => update({ alert: reason.message }));
+addEventListener("beforeunload", (event) => state.unsaved && event.preventDefault());
+
+await go.start();
+if (state.survey) edits.restoreHistory();

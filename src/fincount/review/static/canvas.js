@@ -1,6 +1,17 @@
-// What the picture and the timeline share: sharp drawing, and telling a click from a drag.
+// What the page's parts share: sharp drawing, telling a click from a drag, and small helpers.
 
-const DRAG_PIXELS = 4;
+// A hand slips a few pixels in a click.
+const DRAG_PIXELS = 7;
+
+export const $ = (selector) => document.querySelector(selector);
+export const plural = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+// Names from the survey are only ever set as text.
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
 
 export function clear(canvas) {
   const { width, height } = canvas.getBoundingClientRect();
@@ -8,25 +19,26 @@ export function clear(canvas) {
   canvas.height = height * devicePixelRatio;
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "12px system-ui";
   return { pen, width, height };
 }
 
-// `begin` returns the handlers for one gesture: click, drag and drop, each of them optional.
+// `begin` returns one gesture: any of the handlers click, drag, drop and end, and its own `slack`.
 export function onGesture(canvas, begin) {
   canvas.addEventListener("pointerdown", (down) => {
-    if (down.button !== 0) return;
+    if (down.button !== 0 || canvas.onpointermove) return;
     document.activeElement.blur();
     const from = [down.offsetX, down.offsetY];
-    const { click, drag, drop } = begin(from, down.shiftKey);
+    const { click, drag, drop, end, slack = DRAG_PIXELS } = begin(from, down);
     let dragged = false;
     canvas.setPointerCapture(down.pointerId);
     canvas.onpointermove = ({ offsetX, offsetY }) => {
-      dragged ||= Math.hypot(offsetX - from[0], offsetY - from[1]) > DRAG_PIXELS;
+      dragged ||= Math.hypot(offsetX - from[0], offsetY - from[1]) > slack;
       if (dragged) drag?.([offsetX, offsetY]);
     };
-    canvas.onpointerup = () => {
-      canvas.onpointermove = canvas.onpointerup = null;
-      (dragged ? drop : click)?.();
+    canvas.onpointerup = canvas.onpointercancel = ({ type }) => {
+      canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
+      if (end?.() !== false && type === "pointerup") (dragged ? drop : click)?.();
     };
   });
 }
@@ -36,6 +48,23 @@ export function onZoom(canvas, zoom) {
     event.preventDefault();
     zoom([event.offsetX, event.offsetY], Math.exp(-event.deltaY / 400));
   });
+}
+
+// The index of the first of the ascending `values` that is at least `wanted`.
+export function search(values, wanted) {
+  let [low, high] = [0, values.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (values[middle] < wanted) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+// The smallest of 1, 2, 5, 10, ... times a power of ten that is at least `least`.
+export function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return [1, 2, 5, 10].map((digit) => digit * power).find((step) => step >= least);
 }
 
 export function clock(seconds, decimals = 0) {

@@ -1,173 +1,145 @@
-// The picture: zoom, pan, and editing marks. Marks are in source units, pixels or metres.
+// The picture and its marks: drawing, zooming, and the way between screen and source units.
 
-import { clear, onGesture, onZoom } from "./canvas.js";
+import { $, clear, onZoom, roundStep } from "./canvas.js";
+import { boxBetween, isFish, keyOf } from "./marks.js";
+import { state, watch } from "./state.js";
 
-export class Viewer {
-  showPoints = true;
-  showHeat = false;
-  picture = null;
-  locked = false;
-  #zoom = 1;
-  #corner = [0, 0];
-  #preview = null;
-  #motion = null;
+const COLOURS = { model: "#ffd166", person: "#62dc8c", noise: "#ff7b72", chosen: "#fff" };
+export const canvas = $("#picture");
+// Brightness and contrast apply to the footage alone, so it has a canvas of its own.
+const footage = $("#footage-layer");
+// The picture's centre and height on screen, which hold for a picture of any resolution.
+let view = { centre: [0, 0], height: 1 };
 
-  constructor(canvas, taxon) {
-    Object.assign(this, { canvas, taxon });
-    onGesture(canvas, (from, shift) => (this.picture && !this.locked ? this.#gesture(from, shift) : {}));
-    onZoom(canvas, (at, factor) => this.#zoomAt(at, factor));
-    new ResizeObserver(() => this.fit()).observe(canvas);
-  }
+const pictureNow = () => (state.motion ?? state.shown)?.picture;
+export const radius = () => ((state.motion ?? state.shown).marks.length > 40 ? 4 : 8);
 
-  show(picture, heat, editor) {
-    const [last, next] = [this.picture?.bitmap, picture?.bitmap];
-    const sameView = this.editor?.place.track === editor?.place.track && editor?.mode === "browse";
-    Object.assign(this, { picture, heat, editor, locked: false });
-    this.stop();
-    if (sameView && last?.width === next?.width && last?.height === next?.height) this.draw();
-    else this.fit();
-  }
+function frameOf({ bitmap }) {
+  const zoom = view.height / bitmap.height;
+  return { zoom, corner: [view.centre[0] - (bitmap.width * zoom) / 2, view.centre[1] - view.height / 2] };
+}
 
-  fit() {
-    if (this.picture) {
-      const { width, height } = this.canvas.getBoundingClientRect();
-      const { bitmap } = this.picture;
-      this.#zoom = Math.min(width / bitmap.width, height / bitmap.height);
-      this.#corner = [(width - bitmap.width * this.#zoom) / 2, (height - bitmap.height * this.#zoom) / 2];
-    }
-    this.draw();
-  }
+export function toScreen({ x, y }) {
+  const picture = pictureNow();
+  const [{ zoom, corner }, { scale_xy: scale, origin_xy: origin }] = [frameOf(picture), picture.placement];
+  return [x, y].map((value, i) => ((value - origin[i]) / scale[i]) * zoom + corner[i]);
+}
 
-  get playing() {
-    return this.#motion !== null;
-  }
+// The nearest spot of the picture, and whether the screen position was within it.
+export function toSource(at) {
+  const picture = pictureNow();
+  const [{ zoom, corner }, { scale_xy: scale, origin_xy: origin }] = [frameOf(picture), picture.placement];
+  const size = [picture.bitmap.width, picture.bitmap.height];
+  const working = at.map((value, i) => (value - corner[i]) / zoom);
+  const kept = working.map((value, i) => Math.min(Math.max(value, 0), size[i] - 0.01));
+  const [x, y] = kept.map((value, i) => Number((value * scale[i] + origin[i]).toFixed(3)));
+  return [{ x, y }, working.every((value, i) => value === kept[i])];
+}
 
-  play(images, stepSeconds) {
-    this.stop();
-    const timer = setInterval(() => {
-      this.#motion.at = (this.#motion.at + 1) % images.length;
-      this.draw();
-    }, stepSeconds * 1000);
-    this.#motion = { images, timer, at: 0 };
-  }
+export const bounds = () => boxBetween(toSource([-Infinity, -Infinity])[0], toSource([Infinity, Infinity])[0]);
 
-  stop() {
-    clearInterval(this.#motion?.timer);
-    this.#motion = null;
-  }
+export function fit() {
+  const [{ width, height }, bitmap] = [canvas.getBoundingClientRect(), pictureNow()?.bitmap];
+  if (bitmap) view = { centre: [width / 2, height / 2], height: Math.min(height, (width * bitmap.height) / bitmap.width) };
+  draw();
+}
 
-  draw() {
-    const { pen } = clear(this.canvas);
-    this.canvas.dataset.playing = this.playing;
-    if (!this.picture) return;
-    const { bitmap } = this.picture;
-    const box = [...this.#corner, bitmap.width * this.#zoom, bitmap.height * this.#zoom];
-    pen.drawImage(this.#motion?.images[this.#motion.at] ?? bitmap, ...box);
-    if (this.playing) return;
-    if (this.showHeat && this.heat) pen.drawImage(this.heat, ...box);
-    if (!this.showPoints) return;
-    pen.font = "12px system-ui";
-    for (const mark of this.#preview ?? this.editor.marks) this.#drawMark(pen, mark);
-  }
+export function panner(from) {
+  const { centre } = view;
+  return (to) => {
+    view.centre = centre.map((value, i) => value + to[i] - from[i]);
+    draw();
+  };
+}
 
-  get #radius() {
-    return this.editor.marks.length > 40 ? 4 : 8;
-  }
+export function setLook(brightness, contrast) {
+  footage.style.filter = `brightness(${brightness}) contrast(${contrast})`;
+}
 
-  #drawMark(pen, mark) {
-    const [x, y] = this.#toScreen(mark);
+function draw() {
+  const [{ pen: ground }, { pen, height }, picture] = [clear(footage), clear(canvas), pictureNow()];
+  if (!picture) return;
+  const { shown, motion, gesture } = state;
+  const { zoom, corner } = frameOf(picture);
+  const box = [...corner, picture.bitmap.width * zoom, view.height];
+  ground.drawImage(picture.bitmap, ...box);
+  if (state.showHeat && shown?.heat && !motion) pen.drawImage(shown.heat, ...box);
+  if (shown?.metres_per_unit) drawScale(pen, height, shown, zoom / Math.abs(picture.placement.scale_xy[0]));
+  if (!state.showPoints || !shown) return;
+  if (shown.line) outline(pen, "#5cc2e8", () => shown.line.forEach(([x, y]) => pen.lineTo(...toScreen({ x, y }))));
+  const path = !motion && shown.tracks.find(({ track }) => track === state.hovered)?.path;
+  if (path) outline(pen, COLOURS.chosen, () => path.forEach(([x, y]) => pen.lineTo(...toScreen({ x, y }))));
+  for (const mark of motion?.marks ?? gesture?.marks ?? shown.marks) drawMark(pen, mark);
+  if (gesture?.box) outline(pen, COLOURS.chosen, () => pen.rect(...rectangle(gesture.box)));
+  for (const ruler of motion ? [] : shown.lengths.concat(state.ruler ?? [])) drawRuler(pen, ruler);
+}
+
+function outline(pen, colour, trace) {
+  pen.beginPath();
+  trace();
+  for (const [strokeStyle, lineWidth] of [["#000", 3.5], [colour, 1.5]]) Object.assign(pen, { strokeStyle, lineWidth }).stroke();
+}
+
+function write(pen, text, [x, y], colour, style = "") {
+  Object.assign(pen, { strokeStyle: "#000", lineWidth: 3, fillStyle: colour, font: `${style} 12px system-ui` });
+  pen.strokeText(text, x, y);
+  pen.fillText(text, x, y);
+}
+
+function rectangle({ x, y, width, height }) {
+  const [[left, top], [right, bottom]] = [-0.5, 0.5].map((side) => toScreen({ x: x + side * width, y: y + side * height }));
+  return [left, top, right - left, bottom - top];
+}
+
+function drawMark(pen, mark) {
+  if (!isFish(mark)) return outline(pen, COLOURS.noise, () => pen.rect(...rectangle(mark)));
+  const [[x, y], { motion, shown, selected, hovered }] = [toScreen(mark), state];
+  const chosen = !motion && (selected.has(keyOf(mark)) || mark.track === hovered);
+  const colour = chosen ? COLOURS.chosen : mark.checked || (!motion && shown.accepted) ? COLOURS.person : COLOURS.model;
+  outline(pen, colour, () => pen.arc(x, y, radius() + 2 * chosen, 0, 2 * Math.PI));
+  const beside = [x + radius() + 5, y + 4];
+  if (mark.taxon) write(pen, mark.taxon, beside, COLOURS.person);
+  else if (mark.suggested) write(pen, `${mark.suggested}?`, beside, COLOURS.model, "italic");
+}
+
+function drawRuler(pen, { from, to = from, metres }) {
+  outline(pen, COLOURS.chosen, () => {
+    for (const end of [from, to]) pen.arc(...toScreen(end), 2, 0, 2 * Math.PI);
+  });
+  if (metres) write(pen, `${metres.toFixed(2)} m`, toScreen(to).map((value) => value + 12), COLOURS.chosen);
+}
+
+function drawScale(pen, height, { metres_per_unit: metres, sonar }, pixelsPerUnit) {
+  const perMetre = pixelsPerUnit / metres;
+  const step = roundStep(60 / perMetre);
+  const text = (length) => `${Number(length.toPrecision(6))} m`;
+  outline(pen, "#fff", () => [[16, -22], [16, -16], [16 + step * perMetre, -16], [16 + step * perMetre, -22]]
+    .forEach(([x, y]) => pen.lineTo(x, height + y)));
+  write(pen, text(step), [22, height - 22], "#fff");
+  if (!sonar) return;
+  // Range from the sonar, which stands at the origin, marked along the picture's middle.
+  const { y, height: depth } = bounds();
+  for (let range = Math.ceil((y - depth / 2) / step) * step; range < y + depth / 2; range += step) {
+    const [[left, top], origin] = [toScreen({ x: 0, y: range }), toScreen({ x: 0, y: 0 })];
+    const toward = Math.atan2(top - origin[1], left - origin[0]);
     pen.beginPath();
-    if (mark.kind === "noise") {
-      const [left, top] = this.#toScreen({ x: mark.x - mark.width / 2, y: mark.y - mark.height / 2 });
-      pen.rect(left, top, 2 * (x - left), 2 * (y - top));
-    } else {
-      pen.arc(x, y, this.#radius, 0, 2 * Math.PI);
-    }
-    const colour = mark.kind === "noise" ? "#ff7b72" : this.editor.accepted ? "#62dc8c" : "#ffd166";
-    for (const [style, width] of [["#000", 3.5], [colour, 1.5]]) {
-      Object.assign(pen, { strokeStyle: style, lineWidth: width }).stroke();
-    }
-    if (mark.taxon) {
-      Object.assign(pen, { strokeStyle: "#000", lineWidth: 3, fillStyle: colour });
-      pen.strokeText(mark.taxon, x + 12, y + 4);
-      pen.fillText(mark.taxon, x + 12, y + 4);
-    }
-  }
-
-  #toScreen({ x, y }) {
-    const { scale_xy: scale, origin_xy: origin } = this.picture.placement;
-    return [x, y].map((value, i) => ((value - origin[i]) / scale[i]) * this.#zoom + this.#corner[i]);
-  }
-
-  #toSource(at) {
-    const { bitmap, placement: { scale_xy: scale, origin_xy: origin } } = this.picture;
-    const size = [bitmap.width, bitmap.height];
-    const working = at.map((value, i) => (value - this.#corner[i]) / this.#zoom);
-    const kept = working.map((value, i) => Math.min(Math.max(value, 0), size[i] - 0.01));
-    const [x, y] = kept.map((value, i) => Number((value * scale[i] + origin[i]).toFixed(3)));
-    return [{ x, y }, working.every((value, i) => value === kept[i])];
-  }
-
-  // A fish is hit at its centre, and a noise box at its edge, so that fish can be marked inside it.
-  #markAt(at) {
-    const distance = (mark) => {
-      const [x, y] = this.#toScreen(mark);
-      if (mark.kind !== "noise") return Math.hypot(x - at[0], y - at[1]);
-      const [edgeX, edgeY] = this.#toScreen({ x: mark.x + mark.width / 2, y: mark.y + mark.height / 2 });
-      const beyondX = Math.abs(at[0] - x) - Math.abs(edgeX - x);
-      return Math.abs(Math.max(beyondX, Math.abs(at[1] - y) - Math.abs(edgeY - y)));
-    };
-    const near = this.editor.marks.filter((mark) => distance(mark) <= this.#radius + 2);
-    return near.sort((a, b) => distance(a) - distance(b))[0];
-  }
-
-  #gesture(from, shift) {
-    const { marks } = this.editor;
-    const [[start, inside], hit] = [this.#toSource(from), this.#markAt(from)];
-    const corner = this.#corner;
-    const pan = (to) => {
-      this.#corner = corner.map((value, i) => value + to[i] - from[i]);
-      this.draw();
-    };
-    // Nothing is edited unseen: the first click only brings the points back.
-    if (this.playing || !this.showPoints) return { drag: pan, click: () => this.onReveal() };
-
-    const swap = (mark) => marks.map((other) => (other === hit ? mark : other));
-    const previewing = (change) => ({
-      drag: (to) => {
-        this.#preview = change(this.#toSource(to)[0]);
-        this.draw();
-      },
-      drop: () => {
-        const changed = this.#preview;
-        this.#preview = null;
-        this.editor.edit(changed);
-      },
-    });
-    if (shift) {
-      const box = ({ x, y }) => ({
-        kind: "noise",
-        x: (x + start.x) / 2,
-        y: (y + start.y) / 2,
-        width: Math.abs(x - start.x),
-        height: Math.abs(y - start.y),
-      });
-      const name = () => hit && hit.kind !== "noise" && this.editor.edit(swap({ ...hit, taxon: this.taxon() }));
-      return { click: name, ...previewing((end) => [...marks, box(end)]) };
-    }
-    if (!hit) {
-      return { drag: pan, click: () => inside && this.editor.edit([...marks, { ...start, taxon: this.taxon() }]) };
-    }
-    return {
-      click: () => this.editor.edit(marks.filter((mark) => mark !== hit)),
-      ...previewing(({ x, y }) => swap({ ...hit, x: hit.x + x - start.x, y: hit.y + y - start.y })),
-    };
-  }
-
-  #zoomAt(at, factor) {
-    const zoom = Math.min(Math.max(this.#zoom * factor, 0.05), 30);
-    this.#corner = this.#corner.map((value, i) => at[i] - ((at[i] - value) * zoom) / this.#zoom);
-    this.#zoom = zoom;
-    this.draw();
+    pen.arc(...origin, Math.abs(range) * perMetre, toward - 0.27, toward + 0.27);
+    Object.assign(pen, { strokeStyle: "#ffffff38", lineWidth: 1 }).stroke();
+    const edge = [Math.cos(toward + 0.28), Math.sin(toward + 0.28)];
+    write(pen, text(range), origin.map((value, i) => value + edge[i] * range * perMetre), "#cfdde5");
   }
 }
+
+onZoom(canvas, (at, factor) => {
+  const height = Math.min(Math.max(view.height * factor, 50), 30_000);
+  view = { height, centre: view.centre.map((value, i) => at[i] - ((at[i] - value) * height) / view.height) };
+  draw();
+});
+new ResizeObserver(fit).observe(canvas);
+
+// Zoom is kept while browsing within one recording. In a queue, each frame starts whole.
+watch(({ shown, mode }) => {
+  const bitmap = shown?.picture.bitmap;
+  return [mode === "browse" ? shown?.place.recording : shown?.picture, bitmap?.width, bitmap?.height];
+}, fit);
+watch((s) => [s.shown, s.motion, s.gesture, s.selected, s.hovered, s.showPoints, s.showHeat, s.ruler], draw);

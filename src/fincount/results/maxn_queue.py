@@ -1,0 +1,84 @@
+"""The frames on which a person confirms a recording's MaxN, and how far that has come."""
+
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from fincount.analysis.series import supported_counts
+from fincount.labels.acts import MAXN_QUEUE
+from fincount.results.corrections import accepted_rows
+
+if TYPE_CHECKING:
+    from fincount.results.corrected import RecordingView
+
+MOMENTS = 3
+_APART_S = 10.0
+
+
+class Candidate(NamedTuple):
+    """A row of the recording's frames, to check for one taxon or, with "", for all fish. `count` is
+    None until it has been."""
+
+    row: int
+    taxon: str
+    count: int | None
+
+
+def queue_name(taxon: str) -> str:
+    return f"{MAXN_QUEUE}:{taxon}" if taxon else MAXN_QUEUE
+
+
+def candidates(recording: RecordingView) -> list[Candidate]:
+    """The fullest moments for all fish, and then the fullest for each taxon."""
+    found, taxa = _for_all_fish(recording), recording.taxa
+    for taxon, maxn, row, named in zip(
+        taxa.taxon, taxa.maxn, taxa.maxn_sample.tolist(), taxa.confirmed_maxn, strict=True
+    ):
+        done = _done(recording, taxon)
+        unsettled = not done or (maxn > named and row not in [each.row for each in done])
+        found += done + [Candidate(row, taxon, None)] * unsettled
+    return found
+
+
+def standing(recording: RecordingView) -> Literal["", "partly", "fully"]:
+    """MaxN is fully checked once no frame is left that could be fuller than those accepted."""
+    if not _done(recording, ""):
+        return ""
+    return "partly" if any(each.count is None for each in _for_all_fish(recording)) else "fully"
+
+
+def _done(recording: RecordingView, taxon: str) -> list[Candidate]:
+    return [
+        Candidate(row, taxon, sum(taxon in ("", mark.taxon) for mark in label.fish))
+        for row, label in accepted_rows(recording.frames, recording.labels)
+        if queue_name(taxon) in label.queues
+    ]
+
+
+def _for_all_fish(recording: RecordingView) -> list[Candidate]:
+    """Each from another moment. A recording without fish gives its likeliest frame."""
+    frames, found = recording.frames, _done(recording, "")
+    if not frames.read.any():
+        return []
+    counts = frames.count.astype(float)
+    score = np.nan_to_num(supported_counts(counts) if recording.timed else counts)
+    score += 0.5 * np.tanh(np.nan_to_num(frames.expected) - score) + 0.01 * frames.p_fish
+    score[~frames.read | (frames.stretch == 0)] = -np.inf
+    times = frames.time_s if recording.timed else np.arange(len(frames))
+    apart = min(_APART_S, float(np.ptp(times)) / (2 * MOMENTS)) if recording.timed else 0
+    for place in range(max(MOMENTS, len(found))):
+        if place == len(found):
+            row = int(score.argmax())
+            has_fish = counts[row] > 0 or frames.p_fish[row] > 0.5
+            if np.isinf(score[row]) or (found and not has_fish):
+                break
+            found.append(Candidate(row, "", None))
+        score[np.abs(times - times[found[place].row]) <= apart] = -np.inf
+    # Corrections can leave MaxN on a frame that nobody has seen.
+    best = recording.best_row
+    if found and all(each.count is not None for each in found) and best is not None:
+        summary = recording.summary
+        if (summary.get("maxn") or 0) > (summary.get("maxn_confirmed") or 0):
+            found.append(Candidate(best, "", None))
+    # By the model's first opinion, so that the list keeps its order as it is worked through.
+    return sorted(found, key=lambda each: (-np.nan_to_num(frames.model_count[each.row]), each.row))

@@ -1,0 +1,125 @@
+"""What the page sends, and the acts that it stands for."""
+
+import math
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from fincount.core.errors import FincountError
+from fincount.core.names import fold
+from fincount.labels.acts import (
+    AUDIT_QUEUE,
+    MAX_MARKS,
+    Coordinate,
+    FrameLabel,
+    Mark,
+    Taxon,
+    TrackLabel,
+)
+from fincount.results.corrected import RecordingView
+from fincount.review.answers import labels_of
+from fincount.review.places import Place
+
+MAX_VERDICTS = 2000
+# How far, in pixels or metres, two clicks on one fish can lie apart if it has no box.
+_SAME_FISH = {False: 40.0, True: 0.2}
+
+
+class Edit(msgspec.Struct, frozen=True):
+    """`revisions` has each recording that it changes, with the revision that the page showed."""
+
+    revisions: list[tuple[int, int]]
+
+
+class LabelEdit(Edit, frozen=True):
+    marks: Annotated[list[Mark], msgspec.Meta(max_length=MAX_MARKS)]
+    accepted: bool
+    blind: bool
+    queue: str
+
+
+class ResetEdit(Edit, frozen=True):
+    blind: bool
+
+
+class Spot(msgspec.Struct, frozen=True):
+    recording: int
+    file: int
+    frame: int
+
+
+class StretchEdit(Edit, frozen=True):
+    first: Spot
+    last: Spot
+    present: bool
+
+
+class LengthEdit(Edit, frozen=True):
+    x: Coordinate
+    y: Coordinate
+    x_end: Coordinate
+    y_end: Coordinate
+
+
+class TrackVerdict(msgspec.Struct, frozen=True):
+    recording: int
+    track: int
+    verdict: Literal["confirm", "reject", "name"]
+    taxon: Taxon = ""
+
+
+class TracksEdit(Edit, frozen=True):
+    verdicts: Annotated[list[TrackVerdict], msgspec.Meta(max_length=MAX_VERDICTS)]
+
+
+class Names:
+    """Gives a typed name the spelling that it already has in the survey or the species list."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._spelling = {fold(name): name for name in reversed(list(known))}
+
+    def __call__(self, typed: str) -> str:
+        return self._spelling.setdefault(fold(typed), " ".join(typed.split()))
+
+
+def frame_label(
+    recording: RecordingView, place: Place, edit: LabelEdit, names: Names
+) -> FrameLabel:
+    own = labels_of(recording, place.file)
+    marks = [replace(mark, taxon=names(mark.taxon)) for mark in edit.marks]
+    queues = [edit.queue] if edit.accepted and edit.queue else []
+    if edit.accepted and (earlier := own.accepted.get(place.frame)):
+        queues += [name for name in earlier.queues if name != AUDIT_QUEUE]
+        if edit.blind and not earlier.blind:
+            marks = _with_names_of(earlier, marks, _SAME_FISH[recording.info.traits.in_metres])
+    # Only a count that was made blind belongs to the audit, wherever on the page it was made.
+    queues = [name for name in queues if name != AUDIT_QUEUE] + [AUDIT_QUEUE] * edit.blind
+    content = recording.info.files[place.file].content
+    return FrameLabel(
+        content, place.frame, marks, edit.accepted, (*dict.fromkeys(queues),), edit.blind
+    )
+
+
+def _with_names_of(earlier: FrameLabel, marks: list[Mark], reach: float) -> list[Mark]:
+    """An audit's count takes a frame's place in the tables, but must not cost it its names."""
+    marks = list(marks)
+    for named in (mark for mark in earlier.fish if mark.taxon):
+        free = [
+            (math.hypot(mark.x - named.x, mark.y - named.y), number)
+            for number, mark in enumerate(marks)
+            if mark.kind == "fish" and not mark.taxon
+        ]
+        distance, number = min(free, default=(math.inf, 0))
+        if distance <= max(reach, (named.width or 0) / 2):
+            marks[number] = replace(marks[number], taxon=named.taxon)
+    return marks
+
+
+def track_labels(recording: RecordingView, said: TrackVerdict, names: Names) -> list[TrackLabel]:
+    if said.verdict == "reject":
+        return recording.track_labels(said.track, "noise")
+    if said.verdict == "name" and not names(said.taxon):
+        raise FincountError("a name cannot be empty")
+    return recording.track_labels(said.track, "fish", names(said.taxon))
