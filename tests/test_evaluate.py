@@ -125,3 +125,22 @@ def test_intervals_are_paired_and_drawn_by_clip():
     # As wide as 30 independent clips make it, not 600 frames.
     assert own["high"] - own["low"] == pytest.approx(2 * 1.96 * error.std() / 30**0.5, rel=0.15)
     assert "difference" in repr(scored)
+
+
+def test_coco_results_and_megadetector_output_are_predictions(labels, tmp_path):
+    truth = {
+        "images": [{"id": 7, "file_name": "a.png"}, {"id": 8, "file_name": "b.png"}],
+        "annotations": [
+            {"image_id": n, "category_id": 1, "bbox": [16, 16, 16, 16]} for n in (7, 8)
+        ],
+        "categories": [{"id": 1, "name": "fish"}],
+    }
+    (coco := labels.with_name("truth.json")).write_text(json.dumps(truth))
+    (tmp_path / "run").mkdir()
+    (found := tmp_path / "run" / "found.json").write_text(json.dumps(truth["annotations"][:1]))
+    assert figures(evaluate(found, coco), "point_precision", "point_recall") == [1, 0.5]
+
+    box = {"category": "1", "conf": 0.9, "bbox": [1 / 16, 1 / 8, 1 / 16, 1 / 8]}
+    images = [{"file": "a.png", "detections": [box]}, {"file": "b.png", "failure": "no memory"}]
+    found.write_text(json.dumps({"detection_categories": {"1": "animal"}, "images": images}))
+    assert figures(evaluate(found, coco), "point_recall", "unread_frames") == [1, 1]

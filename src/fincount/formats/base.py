@@ -100,20 +100,29 @@ class Notes:
         )
 
 
+class Truth(NamedTuple):
+    """The labels that a detector's output is to be scored on, and their footage."""
+
+    path: Path
+    files: Sequence[Path]
+
+
 class LabelFile(Document):
     """A label file or folder that is being read. `home` is the folder that its names start from.
 
-    `predicted` is given for a detector's output, and lists the footage that it was run on.
+    `truth` is given for a detector's output.
     """
 
     def __init__(
-        self, path: Path, within: LabelFile | None = None, predicted: Sequence[Path] = ()
+        self, path: Path, within: LabelFile | None = None, truth: Truth | None = None
     ) -> None:
         super().__init__(path)
         self.home = path.absolute() if path.is_dir() else path.absolute().parent
         self.notes: Notes = within.notes if within else Notes()
-        self.finder: Finder = within.finder if within else Finder(self.home, predicted)
-        self.is_prediction: bool = within.is_prediction if within else bool(predicted)
+        self.finder: Finder = (
+            within.finder if within else Finder(self.home, truth.files if truth else ())
+        )
+        self.truth: Truth | None = within.truth if within else truth
 
 
 @dataclass(frozen=True)

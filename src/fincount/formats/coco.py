@@ -16,10 +16,11 @@ from fincount.formats.base import (
     says_present,
     stated_size,
 )
+from fincount.formats.document import Document
 
 
 def read(source: LabelFile) -> list[Annotated]:
-    document = source.json
+    document = _with_images(source) if _is_results(source) else source.json
     # Some tools write an id as a number in one place and as text in another.
     classes = {str(each["id"]): str(each["name"]) for each in document.get("categories", [])}
     # CVAT keeps the pictures of instances_NAME.json in images/NAME.
@@ -43,6 +44,22 @@ def read(source: LabelFile) -> list[Annotated]:
         else:
             image.shapes.append(shape)
     return list(images.values())
+
+
+def _is_results(source: LabelFile) -> bool:
+    """A detector's results are a bare list of annotations."""
+    first = source.json[0] if isinstance(source.json, list) and source.json else None
+    return bool(source.truth) and isinstance(first, dict) and "image_id" in first
+
+
+def _with_images(source: LabelFile) -> dict[str, Any]:
+    """Their ids are those of the COCO file that they are scored on, or else the images' stems."""
+    labels = Document(source.truth.path) if source.truth and source.truth.path.is_file() else None
+    known = labels.json if labels and isinstance(labels.json, dict) else {}
+    names = {str(image["id"]): image["file_name"] for image in known.get("images", [])}
+    ids = {str(found["image_id"]): found.get("file_name") for found in source.json}
+    images = [{"id": id, "file_name": name or names.get(id, id)} for id, name in ids.items()]
+    return {"images": images, "annotations": source.json, "categories": known.get("categories", [])}
 
 
 def _shape(label: str, annotation: dict[str, Any]) -> Shape:
@@ -87,7 +104,7 @@ def to_text(images: list[Annotated]) -> str:
 
 
 def _recognises(source: LabelFile) -> bool:
-    return "images" in source.json and "annotations" in source.json
+    return _is_results(source) or ("images" in source.json and "annotations" in source.json)
 
 
 FORMAT = Format("coco", "COCO JSON", _recognises, read, (".json",))

@@ -33,7 +33,7 @@ _WORDS: dict[str, tuple[Mapping[str, object], str]] = {
 def read(source: LabelFile) -> pd.DataFrame:
     if source.path.is_dir():
         source = LabelFile(source.path / "labels.csv", source)
-    return read_sheet(Sheet(source, "file"), source.notes, not source.is_prediction)
+    return read_sheet(Sheet(source, "file"), source.notes, not source.truth)
 
 
 def read_sheet(sheet: Sheet, notes: Notes, whole_counts: bool = True) -> pd.DataFrame:

@@ -70,9 +70,8 @@ def read(source: LabelFile) -> list[Annotated]:
         if entry.get("failure") or entry.get("detections") is None:
             source.notes.add("the detector failed on some files", entry["file"])
             # Left out of predictions, it would pass for a picture in which nothing was found.
-            images += [
-                Annotated(entry["file"], visited=True, complete=False)
-            ] * source.is_prediction
+            if source.truth:
+                images.append(Annotated(entry["file"], visited=True, complete=False))
             continue
         numbers = [None] if "frame_rate" not in entry else entry.get("frames_processed", [])
         shapes: dict[int | None, list[Shape]] = {

@@ -18,11 +18,13 @@ from fincount.media.fingerprint import fingerprint
 
 LIST_NAME = ".fincount-exports"
 # Version 0.3.0 kept no list, but its overlays, clips and frames have telling names.
-_UNLISTED = re.compile(r".*\.overlay\.mp4|.*\.\w+_\d{5,}\.\ds\.\w+|.*\.\w+_\d{7}\.jpg")
+_UNLISTED = re.compile(
+    r"\.overlay\.mp4$|\.\w+_\d{5,}\.\ds\.\w+$|_frames/.*\.[A-Za-z]\w{1,3}_\d{7}\.jpg$"
+)
 _STORE = re.compile(r".*\.sqlite(-wal|-shm|-journal)?", re.IGNORECASE)
 _SURVEY_FILE = re.compile(
     r"run\.json|report\.html|(frames|recordings|bins|events|points|tracks|taxa|passage|sites"
-    r"|audit|audit_frames)\.csv",
+    r"|site_bins|audit|audit_frames)\.csv",
     re.IGNORECASE,
 )
 
@@ -42,7 +44,7 @@ class Outputs:
         self._lists: dict[Path, dict[str, set[str]]] = {}
 
     def is_export(self, path: Path) -> bool:
-        return self._is_listed(path) or bool(_UNLISTED.fullmatch(path.name))
+        return self._is_listed(path) or bool(_UNLISTED.search(path.as_posix()))
 
     def claim(self, path: Path) -> None:
         """Raise unless `path` may be written. Claim all of an export's files before the first is

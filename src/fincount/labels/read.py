@@ -9,7 +9,7 @@ from fincount.core.errors import InputError
 from fincount.core.system import PathName
 from fincount.formats import label_csv
 from fincount.formats.annotations import MIN_SCORE, Choices
-from fincount.formats.base import LabelFile, Notes
+from fincount.formats.base import LabelFile, Notes, Truth
 from fincount.formats.registry import read_rows
 from fincount.formats.sheets import Sheet
 from fincount.labels import reviewed, store
@@ -49,22 +49,23 @@ def read_predictions(source: Labels, labels: LabelSet, classes: Sequence[str] = 
     Every score is kept, totals may be fractions, and all classes are fish unless some are given.
     """
     choices = Choices(classes or ["all"], unvisited="empty", min_score=0)
-    return _read(source, None, choices, list(map(Path, labels.frames["file"].unique())))
+    files = list(map(Path, labels.frames["file"].unique()))
+    return _read(source, None, choices, Truth(labels.path, files))
 
 
 def _read(
-    path: Labels, format: str | None, choices: Choices, predicted: Sequence[Path] = ()
+    path: Labels, format: str | None, choices: Choices, truth: Truth | None = None
 ) -> LabelSet:
     if isinstance(path, LabelSet):
         return path
     if isinstance(path, pd.DataFrame):
         sheet, notes = Sheet(path, "file"), Notes()
-        rows = label_csv.read_sheet(sheet, notes, whole_counts=not predicted)
+        rows = label_csv.read_sheet(sheet, notes, whole_counts=not truth)
         return from_rows(sheet.path, rows, notes.lines())
     path = Path(path)
     if not path.exists():
         raise InputError(path, "no such file or folder")
     if not format and ((path / "run.json").is_file() or (path / store.FILE_NAME).is_file()):
         return from_rows(path, *reviewed.read(path))
-    source = LabelFile(path, predicted=predicted)
+    source = LabelFile(path, truth=truth)
     return from_rows(path, read_rows(source, format, choices), source.notes.lines())
