@@ -299,7 +299,7 @@ def test_naming_in_the_gallery_and_confirming_maxn_by_taxon(page, folder):
     expect(page.locator("#tiles .suggested")).to_have_count(tracks - 1)
     taxa = Results(folder).taxa.query("recording == 'dive.mp4'").iloc[0]
     assert (taxa["taxon"], taxa["maxn"]) == ("Gadus morhua", 5)
-    assert not taxa["maxn_confirmed"] > 1
+    assert Results(folder).taxa["maxn_confirmed"].sum() == 1
 
     go_to(page, "maxn")
     page.locator("#list button", has_text="Gadus morhua").first.click()

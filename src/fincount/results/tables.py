@@ -22,7 +22,9 @@ WHOLE_NUMBERS = frozenset(
     "frame count count_low count_high frames maxn maxn_raw maxn_confirmed maxn_frame checked "
     "track".split()
 )
-TEXTS = frozenset("recording file status message timestamp maxn_file taxon direction".split())
+TEXTS = frozenset(
+    "recording file status message timestamp maxn_file maxn_checked taxon direction".split()
+)
 DECIMALS = {"p_fish": 6, "x": 1, "y": 1, "score": 3, "taxon_score": 3, "x_m": 3, "y_m": 3}
 DECIMALS |= {"width": 1, "height": 1, "width_m": 3, "height_m": 3}
 USUAL_DECIMALS = 4
