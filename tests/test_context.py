@@ -12,7 +12,7 @@ from square_model import write_square_model
 
 import fincount
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.counts import evidence_of
+from fincount.analysis.counts import sums_of
 from fincount.core.geometry import Sizing, View
 from fincount.core.observations import Observations
 from fincount.core.types import Frame
@@ -29,7 +29,7 @@ def pooled_sums(sums, doubts, fps=3.0, windows=1):
     seen = Observations.from_arrays(
         top=[0.01] * len(sums), density_sum=sums, uncertainty=doubts, time_s=times, window=windows
     )
-    return evidence_of(seen, Calibration(pools_frames=True)).density_sum
+    return sums_of(seen, Calibration(pools_frames=True)).density_sum
 
 
 def test_a_doubtful_flicker_is_voted_down_and_a_clear_brief_pass_is_kept():
@@ -42,7 +42,7 @@ def test_a_detector_keeps_a_sure_brief_pass_and_drops_a_doubtful_one():
     def highest(brief):
         tops = [0.1] * 5 + [brief] * 2 + [0.1] * 5
         seen = Observations.from_arrays(top=tops, time_s=np.arange(12) / 3, window=1)
-        return evidence_of(seen, Calibration(counts=False, pools_frames=True)).top.max()
+        return sums_of(seen, Calibration(counts=False, pools_frames=True)).top.max()
 
     assert highest(0.8) < 0.5 < highest(0.999)
 

@@ -14,7 +14,7 @@ from fincount.analysis.calibrate import (
     for_other_sites,
 )
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.counts import counts_from, evidence_of
+from fincount.analysis.counts import counts_from, sums_of
 from fincount.analysis.series import find_events, maxn_sample, supported_counts
 from fincount.core.observations import Observations
 from fincount.core.peaks import exactly, local_peaks
@@ -66,7 +66,7 @@ def test_there_are_always_as_many_points_as_fish(seed, count):
 
 def stills(top, density_sum=0.0, uncertainty=0.0):
     seen = Observations.from_arrays(top=top, density_sum=density_sum, uncertainty=uncertainty)
-    return evidence_of(seen, Calibration())
+    return sums_of(seen, Calibration())
 
 
 def bounds(evidence, calibration):

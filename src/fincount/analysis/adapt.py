@@ -13,7 +13,7 @@ from scipy.interpolate import make_interp_spline
 
 from fincount.analysis.calibrate import widened
 from fincount.analysis.calibration import Calibration, Lesson
-from fincount.analysis.counts import evidence_of, expected_count
+from fincount.analysis.counts import sums_of, expected_count
 from fincount.analysis.marks import Marks, verdicts
 from fincount.analysis.regression import prior_spread, regression
 from fincount.analysis.rescore import SLOPE, expit, inputs_of, logit, rescored, thresholds
@@ -171,7 +171,7 @@ class _Examples:
     def expected(self, calibration: Calibration) -> Floats:
         # The labelled frames come without their neighbours.
         alone = replace(calibration, pools_frames=False)
-        return expected_count(evidence_of(rescored(self.observations, alone), alone), alone)
+        return expected_count(sums_of(rescored(self.observations, alone), alone), alone)
 
     def fit(self, frames: Bools) -> Calibration:
         """The calibration that the chosen frames teach, on top of any lesson that it had."""

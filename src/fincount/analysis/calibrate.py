@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.counts import Evidence, error_scale, expected_count
+from fincount.analysis.counts import FrameSums, error_scale, expected_count
 from fincount.analysis.metrics import recall_threshold
 from fincount.analysis.rescore import expit
 from fincount.core.arrays import Bools, Floats, Ints
@@ -24,7 +24,7 @@ _BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
 _FOLDS = 5
 _BIAS_COST = 3
 _FEWEST_OF_A_WATER = 20
-# Each value that is fitted: its bounds, and a change in it that needs some evidence.
+# Each value that is fitted: its bounds, and a change in it that needs some sums.
 _FITTED = {
     "peak_weight": ((0.0, 1.0), 0.5),
     "peak_threshold": ((0.1, 0.7), 0.1),
@@ -51,7 +51,7 @@ class Truth(Columns):
         return cls(count, np.zeros(len(count), int), np.arange(len(count)))
 
 
-def fit_counts(start: Calibration, evidence: Evidence, truth: Truth) -> Calibration:
+def fit_counts(start: Calibration, sums: FrameSums, truth: Truth) -> Calibration:
     """Fit the count, and then its intervals on errors that the fit had not seen.
 
     This is cross-conformal calibration: each frame's error comes from a count that was fitted
@@ -59,12 +59,12 @@ def fit_counts(start: Calibration, evidence: Evidence, truth: Truth) -> Calibrat
     """
     folds, unseen = truth.clip % _FOLDS, np.zeros(len(truth))
     for fold in np.unique(folds):
-        fitted = fit_counting(start, evidence[folds != fold], truth[folds != fold])
-        unseen[folds == fold] = expected_count(evidence[folds == fold], fitted)
-    return fit_intervals(fit_counting(start, evidence, truth), unseen, evidence.uncertainty, truth)
+        fitted = fit_counting(start, sums[folds != fold], truth[folds != fold])
+        unseen[folds == fold] = expected_count(sums[folds == fold], fitted)
+    return fit_intervals(fit_counting(start, sums, truth), unseen, sums.uncertainty, truth)
 
 
-def fit_counting(start: Calibration, evidence: Evidence, truth: Truth) -> Calibration:
+def fit_counting(start: Calibration, sums: FrameSums, truth: Truth) -> Calibration:
     """The thresholds that give the least error in each water, relative to its mean count."""
     if len(truth) < MIN_FRAMES or not truth.count.any():
         return start
@@ -82,7 +82,7 @@ def fit_counting(start: Calibration, evidence: Evidence, truth: Truth) -> Calibr
         return replace(start, **chosen)
 
     def cost(values: Floats) -> float:
-        errors = expected_count(evidence, trial(values)) - truth.count
+        errors = expected_count(sums, trial(values)) - truth.count
         size, bias = (np.bincount(water, each) / fish for each in (np.hypot(errors, 0.2), errors))
         # The least absolute error alone would run low, and a survey adds its counts up.
         pull = 0.1 * (((values - first) / steps) ** 2).sum() / len(truth) ** 0.5
@@ -164,11 +164,11 @@ def for_other_sites(fitted: Calibration) -> Calibration:
     return replace(fitted, band_reach=above, band_reach_below=below)
 
 
-def fit_presence(start: Calibration, evidence: Evidence, present: Bools) -> Calibration:
+def fit_presence(start: Calibration, sums: FrameSums, present: Bools) -> Calibration:
     """Logistic regression on the strongest peak and the density's sum, and the event threshold."""
     if min(present.sum(), (~present).sum()) < _MIN_PER_CLASS:
         return start
-    features = evidence.presence_features()
+    features = sums.presence_features()
     signs, prior = np.where(present, 1.0, -1.0), np.array(start.presence_weights)
 
     def cost(weights: Floats) -> float:

@@ -39,7 +39,7 @@ class Estimates:
 def estimate(observations: Observations, calibration: Calibration) -> Estimates:
     """Count the fish in each frame. It reads no footage, so it can be redone at any time."""
     observations = rescored(observations, calibration)
-    counts = counts_from(evidence_of(observations, calibration), calibration)
+    counts = counts_from(sums_of(observations, calibration), calibration)
     frame_of, score = observations.frame_of, observations.candidates.score
     # Frames stay in order, and within each the strongest candidate comes first.
     order = np.argsort(frame_of - 0.5 * score.astype(float), kind="stable")
@@ -51,7 +51,7 @@ def estimate(observations: Observations, calibration: Calibration) -> Estimates:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FrameSums:
     """What the counting rules go by, frame by frame, after any pooling.
 
     `peaks` gives the number of candidates that a calibration takes for fish.
@@ -62,16 +62,16 @@ class Evidence:
     uncertainty: Floats
     peaks: Callable[[Calibration], Floats]
 
-    def __getitem__(self, rows: Rows) -> Evidence:
+    def __getitem__(self, rows: Rows) -> FrameSums:
         arrays = self.density_sum[rows], self.top[rows], self.uncertainty[rows]
-        return Evidence(*arrays, lambda rules: self.peaks(rules)[rows])
+        return FrameSums(*arrays, lambda rules: self.peaks(rules)[rows])
 
     def presence_features(self) -> Floats:
         terms = logit(self.top), np.log(self.density_sum + 1e-3), np.ones(len(self.top))
         return np.column_stack(terms)
 
 
-def evidence_of(observations: Observations, calibration: Calibration) -> Evidence:
+def sums_of(observations: Observations, calibration: Calibration) -> FrameSums:
     frames, odds = observations.frames, logit(observations.candidates.score)
 
     def peaks(rules: Calibration) -> Floats:
@@ -80,26 +80,26 @@ def evidence_of(observations: Observations, calibration: Calibration) -> Evidenc
         shares = expit(above / rules.peak_softness)
         return np.bincount(observations.frame_of, shares, len(frames)).astype(float)
 
-    sums, tops, doubts = np.array([frames.density_sum, frames.top, frames.uncertainty], float)
-    alone = Evidence(sums, tops, doubts, peaks)
+    densities, tops, doubts = np.array([frames.density_sum, frames.top, frames.uncertainty], float)
+    alone = FrameSums(densities, tops, doubts, peaks)
     return _pooled(alone, frames, calibration) if calibration.pools_frames else alone
 
 
-def counts_from(evidence: Evidence, calibration: Calibration) -> Counts:
-    p_fish = expit(evidence.presence_features() @ calibration.presence_weights)
+def counts_from(sums: FrameSums, calibration: Calibration) -> Counts:
+    p_fish = expit(sums.presence_features() @ calibration.presence_weights)
     if not calibration.counts:
         unknown = np.full(len(p_fish), np.nan)
         return Counts(unknown, unknown, unknown, unknown, unknown, p_fish)
-    expected = expected_count(evidence, calibration)
-    low, high = interval(calibration, expected, evidence.uncertainty)
-    return Counts(expected.round(), expected, low, high, evidence.uncertainty, p_fish)
+    expected = expected_count(sums, calibration)
+    low, high = interval(calibration, expected, sums.uncertainty)
+    return Counts(expected.round(), expected, low, high, sums.uncertainty, p_fish)
 
 
-def expected_count(evidence: Evidence, calibration: Calibration) -> Floats:
+def expected_count(sums: FrameSums, calibration: Calibration) -> Floats:
     weight, lesson = calibration.peak_weight, calibration.lesson
-    fish = (1 - weight) * calibration.density_gain * evidence.density_sum
+    fish = (1 - weight) * calibration.density_gain * sums.density_sum
     if weight:
-        fish = fish + weight * evidence.peaks(calibration)
+        fish = fish + weight * sums.peaks(calibration)
     return fish * lesson.gain if lesson else fish
 
 
@@ -124,7 +124,7 @@ def error_scale(expected: Floats | float, uncertainty: Floats) -> Floats:
     return uncertainty + 0.1 + 0.02 * expected
 
 
-def _pooled(alone: Evidence, frames: FrameOutputs, calibration: Calibration) -> Evidence:
+def _pooled(alone: FrameSums, frames: FrameOutputs, calibration: Calibration) -> FrameSums:
     """Let the frames around a doubtful one settle what it shows. A ripple fools the network for
     one frame; a fish is there in the next as well."""
     own, other = _neighbours(frames, calibration.pool_reach_s)
@@ -143,7 +143,7 @@ def _pooled(alone: Evidence, frames: FrameOutputs, calibration: Calibration) -> 
     if not calibration.counts:
         # In log odds, a frame that the model is sure of outweighs several doubtful ones.
         return replace(alone, top=expit(mean(logit(alone.top))))
-    return Evidence(
+    return FrameSums(
         mean(alone.density_sum),
         mean(alone.top),
         mean(alone.uncertainty),

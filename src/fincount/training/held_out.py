@@ -13,7 +13,7 @@ from fincount.analysis.calibrate import (
     for_other_sites,
 )
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.counts import Evidence, counts_from, evidence_of, expected_count
+from fincount.analysis.counts import FrameSums, counts_from, sums_of, expected_count
 from fincount.analysis.rescore import rescored
 from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
@@ -51,29 +51,29 @@ def starting_calibration(plan: Plan) -> Calibration:
 def calibrate(model: Model, plan: Plan, progress: Progress) -> tuple[Calibration, Accuracy]:
     """Fit the model's calibration afresh. The papers' counts stay as published."""
     fitted, head = model.card.calibration, plan.recipe.architecture.head
-    evidence, truth = _held_out(model, plan, progress)
+    sums, truth = _held_out(model, plan, progress)
     if head in ("pyramid", "tarling"):
         told = (truth["present"] | truth["complete"]).to_numpy()
-        fitted = fit_presence(fitted, evidence[told], truth["present"].to_numpy(bool)[told])
+        fitted = fit_presence(fitted, sums[told], truth["present"].to_numpy(bool)[told])
     if fitted.counts:
         counted = truth["count"].notna().to_numpy()
         known = Truth(*(truth[name].to_numpy()[counted] for name in ("count", "water", "clip")))
         if head == "pyramid":
-            fitted = fit_counts(fitted, evidence[counted], known)
+            fitted = fit_counts(fitted, sums[counted], known)
         else:
-            expected = expected_count(evidence[counted], fitted)
-            fitted = fit_intervals(fitted, expected, evidence.uncertainty[counted], known)
+            expected = expected_count(sums[counted], fitted)
+            fitted = fit_intervals(fitted, expected, sums.uncertainty[counted], known)
         if plan.holds_out_sites and len(set(known.water)) < _ENOUGH_WATERS:
             fitted = for_other_sites(fitted)
-    return fitted, _accuracy(evidence, truth, fitted)
+    return fitted, _accuracy(sums, truth, fitted)
 
 
 def accuracy_of(model: Model, plan: Plan, progress: Progress) -> Accuracy:
     return _accuracy(*_held_out(model, plan, progress), model.card.calibration)
 
 
-def _held_out(model: Model, plan: Plan, progress: Progress) -> tuple[Evidence, pd.DataFrame]:
-    """The network's evidence on the validation frames, and their labels. Each set is a water."""
+def _held_out(model: Model, plan: Plan, progress: Progress) -> tuple[FrameSums, pd.DataFrame]:
+    """The network's sums on the validation frames, and their labels. Each set is a water."""
 
     def report(done: float, step: str) -> None:
         progress(1.0, f"Checking held-out frames: {done:.0%}")
@@ -92,11 +92,11 @@ def _held_out(model: Model, plan: Plan, progress: Progress) -> tuple[Evidence, p
     shown = seen.observations.frames.read[seen.rows]
     truth = truth[shown].assign(clip=lambda rows: rows["clip"].factorize()[0])
     calibration = model.card.calibration
-    evidence = evidence_of(rescored(seen.observations, calibration), calibration)
-    return evidence[seen.rows[shown]], truth.reset_index(drop=True)
+    sums = sums_of(rescored(seen.observations, calibration), calibration)
+    return sums[seen.rows[shown]], truth.reset_index(drop=True)
 
 
-def _accuracy(evidence: Evidence, truth: pd.DataFrame, calibration: Calibration) -> Accuracy:
-    frames = pd.DataFrame(counts_from(evidence, calibration).columns())
+def _accuracy(sums: FrameSums, truth: pd.DataFrame, calibration: Calibration) -> Accuracy:
+    frames = pd.DataFrame(counts_from(sums, calibration).columns())
     frames = frames.assign(true_count=truth["count"], present=truth["present"])
     return headline(frames.assign(complete=truth["complete"]), calibration.fish_threshold)
