@@ -13,7 +13,7 @@ from scipy.interpolate import make_interp_spline
 
 from fincount.analysis.calibrate import widened
 from fincount.analysis.calibration import Calibration, Lesson
-from fincount.analysis.counts import sums_of, expected_count
+from fincount.analysis.counts import expected_count, sums_of
 from fincount.analysis.marks import Marks, verdicts
 from fincount.analysis.regression import prior_spread, regression
 from fincount.analysis.rescore import SLOPE, expit, inputs_of, logit, rescored, thresholds

@@ -24,7 +24,7 @@ _BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
 _FOLDS = 5
 _BIAS_COST = 3
 _FEWEST_OF_A_WATER = 20
-# Each value that is fitted: its bounds, and a change in it that needs some sums.
+# Each value that is fitted: its bounds, and a change in it that needs some evidence.
 _FITTED = {
     "peak_weight": ((0.0, 1.0), 0.5),
     "peak_threshold": ((0.1, 0.7), 0.1),

@@ -13,7 +13,7 @@ from fincount.analysis.calibrate import (
     for_other_sites,
 )
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.counts import FrameSums, counts_from, sums_of, expected_count
+from fincount.analysis.counts import FrameSums, counts_from, expected_count, sums_of
 from fincount.analysis.rescore import rescored
 from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
