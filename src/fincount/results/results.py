@@ -11,9 +11,11 @@ from fincount.core.clocks import parse_zone
 from fincount.core.errors import FincountError
 from fincount.core.names import some_of
 from fincount.core.system import PathName
+from fincount.results.audit import Audit
 from fincount.results.csv_files import texts_of
 from fincount.results.plot import plot_counts, plot_maxn
 from fincount.results.run_info import RunInfo
+from fincount.results.sites import SITE_COLUMNS, site_rows
 from fincount.results.tables import (
     DECIMALS,
     TABLES,
@@ -118,6 +120,18 @@ class Results:
     @cached_property
     def taxa(self) -> pd.DataFrame:
         return self.table("taxa")
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """It has no rows unless the deployments sheet gives sites."""
+        import pandas as pd
+
+        rows = site_rows(self.view.recordings(), Audit(self.view))
+        whole = ["recordings", "failed", "frames", "richness", "audit_frames"]
+        types = dict.fromkeys(SITE_COLUMNS, "float") | dict.fromkeys(whole, "Int64")
+        return pd.DataFrame(rows, columns=SITE_COLUMNS).astype(
+            types | {"site": "str", "taxon": "str"}
+        )
 
     def table(self, name: str) -> pd.DataFrame:
         """A table as it is now."""
