@@ -85,7 +85,7 @@ def test_the_later_act_wins_between_frames_and_stretches(person):
     labels = fincount.read_labels(person.view.folder).frames.fillna(-1)
     assert labels[["frame", "frame_end", "count"]].to_numpy().tolist() == [
         [0, 59, 0],
-        [61, 230, 0],
+        [61, 239, 0],
         [60, -1, 1],
     ]
     person.view.undo(stretch)

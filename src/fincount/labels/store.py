@@ -48,6 +48,7 @@ class ReviewStore:
         self._lock = threading.RLock()
         self._migrated: bytes | None = None
         self._state: object = None
+        self._noted: dict[str, Path] = {}
         self._last_read, self._identified = 0, dict[str, str]()
         self._entries: dict[tuple[str, str], list[Entry[Act]]] = defaultdict(list)
         self._replayed: dict[tuple[str, str], FileLabels] = {}
@@ -165,7 +166,8 @@ class ReviewStore:
         return dict(found)
 
     def note_places(self, places: Mapping[str, Path]) -> None:
-        folder, known = self.path.parent.resolve(), self.places()
+        places = dict(places.items() - self._noted.items())
+        folder, known = self.path.parent.resolve(), self.places() if places else {}
         rows = [
             (content, path_text(path), path_text(relative_name(path.resolve(), folder)))
             for content, path in places.items()
@@ -174,6 +176,7 @@ class ReviewStore:
         if rows:
             with self._writing() as database:
                 database.executemany("INSERT OR REPLACE INTO places VALUES (?, ?, ?)", rows)
+        self._noted |= places
 
     def identify(self, content: str) -> str:
         """A file's fingerprint, if `content` stood in for it in version 1."""

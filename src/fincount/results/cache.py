@@ -20,8 +20,8 @@ _SCHEMA = """
 DROP TABLE IF EXISTS work;
 PRAGMA auto_vacuum = FULL;
 VACUUM;
-CREATE TABLE IF NOT EXISTS finished (key BLOB PRIMARY KEY, value BLOB);
 CREATE TABLE IF NOT EXISTS latest (slot TEXT PRIMARY KEY, key BLOB, value BLOB);
+CREATE TABLE IF NOT EXISTS finished (key BLOB PRIMARY KEY, value BLOB);
 """
 
 
@@ -92,7 +92,9 @@ class Cache:
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with connect(self._path) as database:
-            if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'latest'").fetchall():
+            if not database.execute(
+                "SELECT 1 FROM sqlite_master WHERE name = 'finished'"
+            ).fetchall():
                 database.executescript(_SCHEMA)
             with transaction(database):
                 yield database

@@ -243,11 +243,15 @@ class RecordingView:
         rows = self.frames[first_row : last_row + 1]
         files, starts = np.unique(rows.file, return_index=True)
         ends = np.append(starts[1:], len(rows)) - 1
-        return [
-            Stretch(content, int(rows.frame[start]), int(rows.frame[end]), present)
-            for file, start, end in zip(files, starts, ends, strict=True)
-            if (content := self.info.files[file].content)
-        ]
+        acts = []
+        for file, start, end in zip((self.info.files[n] for n in files), starts, ends, strict=True):
+            # A file's last sample stands for the rest of it, which another rate would sample.
+            to_the_end = (
+                rows.time_s[end] + rows.span_s[end] > file.offset_s + file.duration_s - 1e-3
+            )
+            last = max(int(rows.frame[end]), file.frames - 1 if to_the_end else 0)
+            acts.append(Stretch(file.content, int(rows.frame[start]), last, present))
+        return [act for act in acts if act.content]
 
     def track_labels(self, track: int, kind: Verdict, taxon: str = "") -> list[TrackLabel]:
         """The acts that confirm or name a track as `"fish"`, or reject it as `"noise"`."""

@@ -132,9 +132,11 @@ def _with_rows_for_labels(samples: Frames, info: RecordingInfo, labels: Labels) 
     """A copy that can be written to."""
     parts, order = [samples], samples.order()
     for file, own in labels.items():
+        if not own.accepted or info.duration_s is None:
+            continue
         here = samples[slice(*np.searchsorted(order, frame_order([file, file + 1], 0)))]
         between = np.setdiff1d(list(own.accepted), here.frame).astype(int)
-        if not len(between) or info.duration_s is None:
+        if not len(between):
             continue
         times = _times_of(between, here, info.files[file])
         inside = [bool(np.isfinite(time) and info.deployment.covers(time)) for time in times]

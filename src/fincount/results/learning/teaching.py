@@ -97,9 +97,8 @@ class Teaching:
         return any(mark.taxon for mark in marks) or any(track.taxon for track in tracks)
 
     def examples(self, observations: Observations, samples: Frames, fps: float) -> Examples:
-        order, free = samples.order(), np.ones(len(samples), bool)
-        for file in self.labels:
-            free &= ~np.isin(order, frame_order(file, np.array([*self._taken(file)], int)))
+        order = samples.order()
+        free = ~_are_among(order, {file: self._taken(file) for file in self.labels})
         by_row = self._of_stretches(order, free)
         free &= corrections.counts_after_labels(samples, self.info, self._stretches).stretch != 0
         said = corrections.verdicts_on(observations, samples, self.labels, fps)
@@ -137,7 +136,10 @@ class Teaching:
 
     def _taken(self, file: int) -> set[int]:
         """The frames on which stretches and tracks have no say."""
-        return {*self.labels[file].accepted, *self.drawn.get(self.info.files[file].content, ())}
+        return {*self.labels[file].accepted, *self._drawn(file)}
+
+    def _drawn(self, file: int) -> Set[int]:
+        return self.drawn.get(self.info.files[file].content, set())
 
     @property
     def _stretches(self) -> Labels:
@@ -167,13 +169,16 @@ class Teaching:
             row for row, label in corrections.accepted_rows(frames, self.labels) if label.blind
         ]
         given = (fish.taxon_score == 1) & ~np.isin(rows, blind)
-        for file in self.labels:
-            drawn = [*self.drawn.get(self.info.files[file].content, ())]
-            given &= (frames.file[rows] != file) | ~np.isin(frames.frame[rows], drawn)
+        given &= ~_are_among(frames.order()[rows], {f: self._drawn(f) for f in self.labels})
         keys, first = np.unique(
             crop_keys(fish[given], frames[rows[given]], seen), return_index=True
         )
         return keys, fish.taxon[given][first]
+
+
+def _are_among(order: Ints, frames: Mapping[int, Set[int]]) -> Bools:
+    """`frames` are by file."""
+    return np.isin(order, [frame_order(file, n) for file, own in frames.items() for n in own])
 
 
 def _of_tracks(observations: Observations, said: Verdicts, free: Bools) -> dict[int, Marks]:
