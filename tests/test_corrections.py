@@ -113,6 +113,14 @@ def test_a_blind_label_is_kept_apart(person):
     assert counts(person)[40] == 3
 
 
+def test_an_audit_of_a_confirmed_frame_keeps_its_names_and_its_confirmation(person):
+    person.accept("a.mp4", 40, [Mark(24, 24, taxon="cod"), Mark(56, 24, taxon="eel")])
+    person.accept("a.mp4", 40, [Mark(200, 90), Mark(55, 25), Mark(25, 22)], ("audit",), blind=True)
+    recording = person.view.recording(0)
+    assert recording.summary["maxn_confirmed"] == 3
+    assert recording.fish_at(4).taxon.tolist() == ["", "eel", "cod"]
+
+
 def test_a_frame_between_the_samples_gets_a_row(person):
     person.accept("a.mp4", 45, 6)
     person.accept("a.mp4", 239, 1)

@@ -118,6 +118,14 @@ def test_an_interrupted_migration_loses_nothing(v1, monkeypatch, step):
     assert_whole(v1 / "results")
 
 
+def test_version_2_results_and_labels(tmp_path):
+    results = Results(shutil.copytree(STORED / "v2/results", tmp_path / "results"))
+    assert results.frames["count"].tolist() == [0, 1, 1, 1, 1, 1, 2, 2, 4, 0, 0, 0]
+    assert results.frames["checked"].tolist() == [0] * 8 + [1] * 4
+    assert results.taxa[["taxon", "maxn_confirmed"]].to_numpy().tolist() == [["cod", 1]]
+    assert results.recordings[["site", "maxn_confirmed"]].iloc[0].tolist() == ["North", 4]
+
+
 @pytest.mark.parametrize("name", ["review.sqlite", "results.sqlite"])
 def test_a_newer_store_is_refused(v1, name):
     Person(v1 / "results")

@@ -11,6 +11,7 @@ from fincount.labels.acts import (
     Act,
     Entry,
     FrameLabel,
+    Mark,
     Reset,
     Spot,
     Stretch,
@@ -89,9 +90,28 @@ def replay(entries: list[Entry[Act]]) -> FileLabels:
             continue
         if against:
             pieces = list(without(pieces, label.frame, label.frame))
-        labels.accepted[label.frame] = label
+        earlier = labels.accepted.get(label.frame)
+        labels.accepted[label.frame] = (
+            _recounted(earlier, label) if earlier and label.blind else label
+        )
     labels.stretches.extend(sorted(pieces, key=lambda piece: piece.act.frame))
     return labels
+
+
+def _recounted(earlier: FrameLabel, blind: FrameLabel) -> FrameLabel:
+    """A blind count was made without sight of the frame's names, so it does not wipe them. Two
+    marks are one fish if each is the other's nearest."""
+
+    def nearest(to: Mark, among: list[Mark]) -> Mark | None:
+        return min(among, key=lambda mark: math.hypot(mark.x - to.x, mark.y - to.y), default=None)
+
+    def named(mark: Mark) -> Mark:
+        old = None if mark.taxon or mark.kind == "noise" else nearest(mark, before)
+        return replace(mark, taxon=old.taxon) if old and nearest(old, now) is mark else mark
+
+    before, now = earlier.fish, blind.fish
+    marks = list(map(named, blind.marks)) if any(mark.taxon for mark in before) else blind.marks
+    return replace(blind, marks=marks, queues=tuple(dict.fromkeys(earlier.queues + blind.queues)))
 
 
 def without(pieces: Iterable[Entry[Stretch]], first: int, last: int) -> Iterator[Entry[Stretch]]:

@@ -164,9 +164,9 @@ def _recordings(
             duration_s = float(times[-1]) + period_s
         starts = [_number(each["start_s"]) or 0.0 for each in all_bins.get(name, [])]
         start_s, end_s = min(starts, default=run.settings.start_s), None
-        last_s = float(times[-1]) + period_s if timed else 0.0
-        if duration_s and last_s + period_s < duration_s and row.get("status") == "ok":
-            end_s = last_s
+        last_s = start_s + (_number(row.get("analysed_s")) or 0)
+        if timed and duration_s and times[-1] < last_s < duration_s - _SAME_LENGTH_S:
+            end_s = last_s if row.get("status") == "ok" else None
         clocks = [_moment(each.get("timestamp")) for each in rows]
         deployment = Deployment(start_s, end_s, columns={t: row.get(t, "") for t in own_columns})
         if timed and clocks[0]:

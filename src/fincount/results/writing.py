@@ -74,7 +74,7 @@ def put_in_place(drafts: Path, store: tuple[Path, Path] | None = None) -> None:
     _write_ledger(folder, {name: [digest] for name, digest in new.items()})
     if kept:
         logging.getLogger("fincount").warning(
-            "%s: not as this version of fincount last wrote it, so a copy is kept in %s",
+            "Replaced %s, which had been edited or came from elsewhere; a copy is kept in %s",
             some_of(theirs),
             kept,
         )

@@ -251,13 +251,12 @@ def _claimed(folder: Path) -> Iterator[Path]:
                 draft.unlink(missing_ok=True)
     except Timeout:
         raise InputError(folder, "another survey is writing to it") from None
-    except (OSError, InputError) as error:
-        if isinstance(error, InputError) and Path(error.path) not in (
-            draft,
-            folder / cache.FILE_NAME,
-        ):
-            raise
+    except OSError as error:
         raise InputError(folder, f"the results could not be written ({describe(error)})") from error
+    except InputError as error:
+        if Path(error.path) not in (draft, folder / cache.FILE_NAME):
+            raise
+        raise InputError(error.path, f"the results could not be written ({error.cause})") from error
 
 
 @contextmanager
