@@ -6,7 +6,6 @@ import numpy as np
 
 from fincount.analysis.series import supported_counts
 from fincount.labels.acts import MAXN_QUEUE
-from fincount.results.corrections import accepted_rows
 
 if TYPE_CHECKING:
     from fincount.results.corrected import RecordingView
@@ -50,7 +49,7 @@ def standing(recording: RecordingView) -> Literal["", "partly", "fully"]:
 def _done(recording: RecordingView, taxon: str) -> list[Candidate]:
     return [
         Candidate(row, taxon, sum(taxon in ("", mark.taxon) for mark in label.fish))
-        for row, label in accepted_rows(recording.frames, recording.labels)
+        for row, label in recording.accepted
         if queue_name(taxon) in label.queues
     ]
 

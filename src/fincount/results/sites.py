@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
@@ -70,8 +70,9 @@ def site_rows(recordings: Sequence[RecordingView], audit: Audit) -> list[Record]
             }
             | {column: estimate.get(name) for name, column in _AUDIT_COLUMNS.items()}
         )
+        fish = Counter(name for each in read if len(each.taxa) for name in each.fish.taxon)
         for taxon in taxa:
-            by_taxon[taxon].append(shared | {"taxon": taxon} | _of_taxon(read, taxon))
+            by_taxon[taxon].append(shared | {"taxon": taxon} | _of_taxon(read, taxon, fish[taxon]))
     return rows + [row for taxon in taxa for row in by_taxon[taxon]]
 
 
@@ -104,10 +105,9 @@ def _instant(timestamp: str) -> datetime:
     return (moment - (moment.utcoffset() or timedelta())).replace(tzinfo=None)
 
 
-def _of_taxon(read: list[RecordingView], taxon: str) -> Record:
+def _of_taxon(read: list[RecordingView], taxon: str, fish: int) -> Record:
     """A recording that was read and does not show the taxon has none of it."""
     own = [each.taxa[each.taxa.taxon == taxon] for each in read]
-    fish = sum(int((each.fish.taxon == taxon).sum()) for each in read)
     return _maxn([int(each.maxn.sum()) for each in own]) | {
         "mean_maxn_confirmed": _mean([int(each.confirmed_maxn.sum()) for each in own]),
         "mean_count": fish / sum(each.summary["frames"] for each in read) if read else None,

@@ -55,10 +55,9 @@ class Session:
     def overview(self) -> Json:
         recordings, missing = self.view.recordings(), self.view.missing()
         audited = self.audit().frames
-        taught = len(teach.taught(recordings))
         progress = {
             AUDIT_QUEUE: (sum(frame.count is not None for frame in audited), len(audited)),
-            teach.QUEUE: (taught, (taught // teach.ROUND + 1) * teach.ROUND if taught else 0),
+            teach.QUEUE: self._teacher.progress(recordings),
             "species": self._gallery.progress,
             MAXN_QUEUE: (0, 0),
         }

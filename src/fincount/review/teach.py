@@ -23,7 +23,7 @@ class Teacher:
     def __init__(self) -> None:
         self._pools: dict[str, tuple[list[Place], Observations]] = {}
         self._chosen: list[Place] = []
-        self._chosen_at = -1
+        self._chosen_at, self._total = -1, 0
 
     def offer(self, recordings: Sequence[RecordingView], barred: Set[Place]) -> list[Place]:
         """Enough to finish a round. `barred` frames belong to the audit, and may not teach."""
@@ -34,15 +34,19 @@ class Teacher:
             return place not in barred and not recording.frames.checked[row]
 
         done = len(taught(recordings))
-        wanted = ROUND - done % ROUND
-        still_open = list(filter(is_open, self._chosen))
-        if done // _CHOOSE_AGAIN_AFTER != self._chosen_at or len(still_open) < wanted:
-            turns = zip_longest(
-                *(self._best(recordings, model, is_open) for model in self._pool(recordings))
-            )
-            self._chosen = still_open = list(filter(None, chain.from_iterable(turns)))
+        offered = list(filter(is_open, self._chosen))
+        if done // _CHOOSE_AGAIN_AFTER != self._chosen_at or not offered:
+            best = [self._best(recordings, model, is_open) for model in self._pool(recordings)]
+            self._chosen = offered = list(filter(None, chain.from_iterable(zip_longest(*best))))
             self._chosen_at = done // _CHOOSE_AGAIN_AFTER
-        return still_open[:wanted]
+        offered = offered[: ROUND - done % ROUND]
+        self._total = done + len(offered)
+        return offered
+
+    def progress(self, recordings: Sequence[RecordingView]) -> tuple[int, int]:
+        """The frames that are done, and with those on offer. It makes no new choice."""
+        done = len(taught(recordings))
+        return done, max(done, self._total or -(-done // ROUND) * ROUND)
 
     def _best(
         self, recordings: Sequence[RecordingView], model: str, is_open: Callable[[Place], bool]

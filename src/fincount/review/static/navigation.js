@@ -13,7 +13,7 @@ const FOLLOW_MS = 700;
 // The revision of each recording that the page has shown. The server refuses edits to older ones.
 export const revisions = new Map();
 let visit = 0;
-let refreshes = 0;
+let [listsAsked, listsShown] = [0, 0];
 let freshTimer;
 let followTimer;
 
@@ -61,13 +61,14 @@ export async function setMode(mode, place = mode === "browse" && state.shown?.pl
 }
 
 export async function loadLists() {
-  const [mine, { mode }] = [++refreshes, state];
+  const [mine, { mode }] = [++listsAsked, state];
   await saved();
   const [survey, list] = await Promise.all([
     loadSurvey(),
     mode === "browse" ? null : api(mode === "species" ? `gallery?${new URLSearchParams(state.shelf)}` : `queue/${mode}`),
   ]);
-  if (mode !== state.mode || (mine !== refreshes && (state.queue ?? state.gallery))) return;
+  if (mode !== state.mode || mine < listsShown) return;
+  listsShown = mine;
   for (const [recording, revision] of list?.revisions ?? []) revisions.set(recording, revision);
   const name = mode === "species" ? "gallery" : "queue";
   update({ survey: newer(state.survey, survey), [name]: newer(state[name], list) });

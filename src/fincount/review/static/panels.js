@@ -17,6 +17,8 @@ const PURPOSES = {
 };
 const MOST_TRACKS = 40;
 const QUICK_NAMES = 9;
+const NOTICE_MS = 10_000;
+let noticeTimer;
 const all = (selector) => document.querySelectorAll(selector);
 const figure = (value) => Number(value.toPrecision(3)).toLocaleString("en");
 const button = (action) => $(`[data-do=${action}]`);
@@ -33,7 +35,7 @@ watch(({ mode }) => [mode], (mode) => {
 
 watch(({ survey }) => [survey], (survey) => {
   if (!survey) return;
-  const { title, missing, notes, taxa, progress } = survey;
+  const { title, missing, notes, taxa } = survey;
   say("#title", title);
   $("#moved").hidden = !missing;
   say("#moved span", missing);
@@ -41,11 +43,17 @@ watch(({ survey }) => [survey], (survey) => {
   $("#taxa").replaceChildren(...taxa.map((taxon) => new Option(taxon)));
   $("#quick").replaceChildren(...taxa.slice(0, QUICK_NAMES).map((taxon, i) => {
     const quick = element("button", { value: taxon }, element("kbd", {}, i + 1), ` ${taxon}`);
-    Object.assign(quick.dataset, { do: "quickName", chosen: "" });
+    quick.dataset.do = "quickName";
     return quick;
   }));
-  for (const [mode, [done, total]] of Object.entries(progress)) say(`[data-mode=${mode}] small`, total && `${done}/${total}`);
   showLearning(survey.learning);
+});
+
+const progressOf = ({ items }) => [items.filter(({ count }) => count !== null).length, items.length];
+
+watch(({ survey, queue }) => [survey, queue], (survey, queue) => {
+  const progress = { ...survey?.progress, ...(queue && { [state.mode]: progressOf(queue) }) };
+  for (const [mode, [done, total]] of Object.entries(progress)) say(`[data-mode=${mode}] small`, total && `${done}/${total}`);
 });
 
 function showLearning({ on, busy, lines }) {
@@ -75,9 +83,8 @@ watch(({ mode, survey, queue, gallery }) => [mode === "browse" ? survey : null, 
     const entry = element("button", { title: name, onclick: pick }, element("span", {}, name), element("small", {}, note));
     return element("li", { className: kind || "" }, entry);
   }));
-  const done = queue?.items.filter(({ count }) => count !== null).length;
-  const total = queue?.items.length;
-  Object.assign($("#progress progress"), { max: total || 1, value: done ?? 0 });
+  const [done, total] = queue ? progressOf(queue) : [0, 0];
+  Object.assign($("#progress progress"), { max: total || 1, value: done });
   $("#progress").hidden = !total;
   say("#progress span", `${done} of ${total} checked.${done === total ? " This queue is done." : ""}`);
   if (queue?.audit) showAudit(queue.audit);
@@ -190,6 +197,11 @@ watch((now) => [now.showPoints, now.showHeat, now.tool, now.playing, now.speed],
   button("loop").ariaPressed = Boolean(playing?.loop);
   $("#picture").dataset.playing = Boolean(playing);
   $("#speed").value = speed;
+});
+
+watch(({ notice }) => [notice], () => {
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => update({ notice: "" }), NOTICE_MS);
 });
 
 watch((now) => [now.unsaved, now.outcome, now.alert, now.notice], (unsaved, outcome, alert, notice) => {

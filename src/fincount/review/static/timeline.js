@@ -69,18 +69,20 @@ function drawCounts(pen, series, floor) {
     column.before = Math.max(column.before, unadapted?.[i] ?? -1);
     column.low = Math.min(column.low, low[i] ?? Infinity);
     column.high = Math.max(column.high, high[i] ?? 0);
+    // A sample holds until the next, but not across a gap in the footage.
+    column.right = Math.round((Math.min(times[i + 1] ?? Infinity, times[i] + 1.5 * paceOf(series)) - span[0]) * perSecond);
     column.unread ||= chance[i] === null;
     top = Math.max(top, column.high, column.before);
     columns.set(key, column);
   }
   const y = (value) => floor - 2 - (value / top) * (floor - 12);
-  const across = Math.ceil(paceOf(series) * perSecond);
-  const bar = (fillStyle, left, upper, depth) => Object.assign(pen, { fillStyle }).fillRect(left, upper, across, depth);
   for (const [left, column] of columns) {
-    if (column.unread) bar("#55606a", left, 0, floor);
-    if (column.high) bar("#27586d", left, y(column.high), y(column.low) - y(column.high));
-    if (column.before >= 0 && column.before !== column.value) bar("#e39a5c", left, y(column.before), 1);
-    if (column.value >= 0) bar("#5cc2e8", left, y(column.value) - 1, 2);
+    const across = Math.max(1, column.right - left);
+    const bar = (fillStyle, upper, depth) => Object.assign(pen, { fillStyle }).fillRect(left, upper, across, depth);
+    if (column.unread) bar("#55606a", 0, floor);
+    if (column.high) bar("#27586d", y(column.high), y(column.low) - y(column.high));
+    if (column.before >= 0 && column.before !== column.value) bar("#e39a5c", y(column.before), 1);
+    if (column.value >= 0) bar("#5cc2e8", y(column.value) - 1, 2);
   }
   Object.assign(pen, { fillStyle: "#eaf2f6" }).fillText(top, 5, 18);
 }
