@@ -26,7 +26,6 @@ from fincount.core.observations import Observations
 from fincount.labels.acts import FrameLabel, Mark
 from fincount.results.csv_files import CsvFile
 from fincount.results.records import FileInfo, Frames
-from fincount.results.results import Results
 from fincount.results.store import writing_store
 from fincount.results.tables import TABLES
 from fincount.results.view import SurveyView
@@ -81,13 +80,14 @@ def measure(folder: Path) -> None:
     with timed("Opening it, with every recording's summary"):
         view = SurveyView(folder, writable=True)
         assert all(each.summary for each in view.recordings())
-    with timed("All its frames as a DataFrame"):
-        print(f"{len(Results(folder).frames):,} rows")
+    print(f"{sum(len(each.frames) for each in view.recordings()):,} rows")
     view.defers = True
     clicks = [click(view, 0, row) for row in range(5, 100, 10)]
     print(
         f"From a click to new counts: median {np.median(clicks):.2f} s, at most {max(clicks):.2f} s"
     )
+    if folder.name == "rows":
+        return
     with timed("Scoring the whole survey again"):
         view.catch_up()
     recordings = view.recordings()

@@ -15,7 +15,7 @@ _USUAL_SIZE_PIXELS = 30
 _FEATURE_SPREAD = 30
 # Density that no candidate stands for, in fish. It keeps a ratio of two tiny sums near one.
 _UNEXPLAINED = 0.05
-_CHUNK = 1 << 14
+_CHUNK = 1 << 12
 
 
 def rescored(observations: Observations, calibration: Calibration) -> Observations:
@@ -25,9 +25,10 @@ def rescored(observations: Observations, calibration: Calibration) -> Observatio
     frames, found, frame_of = observations.frames, observations.candidates, observations.frame_of
     weights, before = np.float32(calibration.lesson.weights), logit(found.score)
     pieces = (slice(start, start + _CHUNK) for start in range(0, len(found), _CHUNK))
-    after = before + np.concatenate(
-        [inputs_of(found[piece], frames, frame_of[piece]) @ weights for piece in pieces]
-    )
+    # As `inputs_of(...) @ weights`, without ever holding all the features as floats.
+    scaled = weights[4:] / np.float32(_FEATURE_SPREAD)
+    after = np.concatenate([found.features[piece].astype(np.float32) @ scaled for piece in pieces])
+    after = before + after + weights[:4] @ _terms(found, frames, frame_of, before)
     score = expit(after).astype(np.float32)
     # The density has no features of its own, so it rises and falls with the frame's candidates.
     even = thresholds(frames, calibration)[frame_of]
@@ -42,15 +43,19 @@ def rescored(observations: Observations, calibration: Calibration) -> Observatio
 
 def inputs_of(found: Detections, frames: FrameOutputs, frame_of: Ints) -> Floats:
     """A row for each candidate: 1, its log odds, log size and log zoom, and then its features."""
-    zoom = frames.zoom[frame_of]
-    size = np.sqrt(np.abs(found.wh / frames.scale_xy[frame_of]).prod(axis=1)) / zoom
-    inputs = np.empty((len(found), 4 + found.features.shape[1]), np.float32)
-    inputs[:, 0] = 1
-    inputs[:, 1] = logit(found.score).clip(-4, 2) + 1
-    inputs[:, 2] = np.nan_to_num(np.log(size.clip(1) / _USUAL_SIZE_PIXELS))
-    inputs[:, 3] = np.nan_to_num(np.log(zoom))
-    np.multiply(found.features, np.float32(1 / _FEATURE_SPREAD), out=inputs[:, 4:])
-    return inputs
+    terms = _terms(found, frames, frame_of, logit(found.score))
+    return np.column_stack([terms.T, found.features * np.float32(1 / _FEATURE_SPREAD)])
+
+
+def _terms(found: Detections, frames: FrameOutputs, frame_of: Ints, odds: Floats) -> Floats:
+    """The first four of `inputs_of`, as rows."""
+    pixel_area = np.abs(frames.scale_xy.prod(axis=1)) * frames.zoom**2
+    area = np.abs(found.wh[:, 0] * found.wh[:, 1]) / pixel_area[frame_of]
+    terms = np.ones((4, len(found)), np.float32)
+    terms[1] = odds.clip(-4, 2) + 1
+    terms[2] = np.where(np.isnan(area), 0, 0.5 * np.log(area.clip(1) / _USUAL_SIZE_PIXELS**2))
+    terms[3] = np.nan_to_num(np.log(frames.zoom))[frame_of]
+    return terms
 
 
 def thresholds(frames: FrameOutputs, calibration: Calibration) -> Floats:

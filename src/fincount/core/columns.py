@@ -46,6 +46,14 @@ class Columns:
         return cls(**{name: _unpack(column) for name, column in stored.items()})
 
 
+# Numbers have few true repeats, and chance ones only make them larger and slower to read.
+_FEW_MATCHES: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.min_match: 7,
+    zstd.CompressionParameter.hash_log: 6,
+}
+
+
 class _Packed(msgspec.Struct, array_like=True):
     dtype: str
     shape: tuple[int, ...]
@@ -62,7 +70,7 @@ def _pack(column: NDArray[Any]) -> _Packed:
         return _Packed(column.dtype.str, column.shape, memoryview(data), encoding)
     # Like bytes of each number go together, since the high ones seldom change.
     planes = np.frombuffer(data, np.uint8).reshape(-1, _width(column.dtype)).T
-    data = zstd.compress(planes.tobytes(), 1)
+    data = zstd.compress(planes.tobytes(), options=None if column.dtype.hasobject else _FEW_MATCHES)
     return _Packed(column.dtype.str, column.shape, memoryview(data), "zstd")
 
 
