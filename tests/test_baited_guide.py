@@ -8,8 +8,11 @@ import pandas as pd
 import pytest
 from footage import fish_centre, seconds, write_video
 from labelling import Person
+from typer.testing import CliRunner
 
 import fincount
+from fincount.cli.app import app
+from fincount.review import server
 
 GUIDE = Path(__file__).parents[1] / "docs/baited.md"
 BREAM, WRASSE = "Pentapodus porosus", "Choerodon cauteroma"
@@ -22,7 +25,9 @@ NCB1544,-20.4311,20150913,9:23:00,No-take,South,Yes,0:00:01,2s
 SPECIES = "family,genus,species\nNemipteridae,Pentapodus,porosus\nLabridae,Choerodon,cauteroma\n"
 
 
-def name_the_fish(results):
+def name_the_fish(results, port, announce, offered):
+    """Stands in for the page."""
+    assert offered == [BREAM, WRASSE]
     person = Person(results)
     for drop, names in DROPS.items():
         for i, name in enumerate(names):
@@ -30,7 +35,8 @@ def name_the_fish(results):
     person.close()
 
 
-def test_from_drops_to_maxn_by_species_site_means_and_checkem(tmp_path, squares, cli):
+def test_from_drops_to_maxn_by_species_site_means_and_checkem(tmp_path, squares, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for drop, names in DROPS.items():
         for side in "LR":
             folder = tmp_path / "drops" / drop / side
@@ -38,13 +44,11 @@ def test_from_drops_to_maxn_by_species_site_means_and_checkem(tmp_path, squares,
             write_video(folder / "GH020007.MP4", seconds(len(names), 9, rate=6), rate=6)
     (tmp_path / "2015-09_Dampier_Metadata.csv").write_text(SHEET)
     (tmp_path / "species.csv").write_text(SPECIES)
+    monkeypatch.setattr(server, "serve", name_the_fish)
     for line in re.findall(r"^fincount (.*)", GUIDE.read_text("utf-8"), re.MULTILINE):
-        command, *arguments = shlex.split(line)
-        if command == "review":
-            name_the_fish(tmp_path / arguments[0])
-            continue
-        done = cli(command, *arguments, *["--model", squares] * (command == "survey"), cwd=tmp_path)
-        assert done.returncode == 0, done.stderr
+        model = ["--model", str(squares), "--workers", "1"] * line.startswith("survey")
+        done = CliRunner().invoke(app, [*shlex.split(line), *model], catch_exceptions=False)
+        assert done.exit_code == 0, done.output
 
     maxn = pd.read_csv(tmp_path / "maxn.csv")
     table = maxn.pivot(index="Sample", columns="taxon", values="maxn")

@@ -18,7 +18,8 @@ def review(
     ] = None,
 ) -> None:
     """Check and correct a survey on a local page."""
-    from fincount.labels.species import read_species
+    from fincount.labels.species import keep_species, kept_species, read_species
+    from fincount.results.view import SurveyView
     from fincount.review.server import serve
 
     def announce(address: str) -> None:
@@ -26,4 +27,7 @@ def review(
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    serve(results, port, announce, [each.name for each in read_species(species)] if species else [])
+    store = SurveyView(results, writable=True).log
+    if species:
+        keep_species(store, read_species(species))
+    serve(results, port, announce, [each.name for each in kept_species(store)])

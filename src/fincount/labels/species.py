@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import pandas as pd
 
 from fincount.core.errors import InputError
@@ -13,8 +14,10 @@ from fincount.core.system import PathName
 from fincount.formats.document import Document
 from fincount.formats.sheets import DATAFRAME, Sheet, find_header
 from fincount.formats.taxon_names import taxon_name
+from fincount.labels.store import ReviewStore
 
 MAX_SPECIES = 100_000
+_SETTING = "species"
 _RANKS = ("family", "genus", "species")
 _WHOLE_NAMES = ("taxon", "scientific_name", "scientificname", "name", "common_name")
 
@@ -53,6 +56,15 @@ def read_species(source: PathName | pd.DataFrame) -> list[Species]:
     if not by_name:
         raise InputError(path, "it holds no names")
     return list(by_name.values())
+
+
+def keep_species(store: ReviewStore, species: list[Species]) -> None:
+    """Keep a list with a survey's labels, for later reviews and for exports."""
+    store.set_setting(_SETTING, msgspec.json.encode(species).decode())
+
+
+def kept_species(store: ReviewStore) -> list[Species]:
+    return msgspec.json.decode(store.setting(_SETTING) or "[]", type=list[Species])
 
 
 def _in_sheet(sheet: Sheet) -> Iterator[Species]:

@@ -8,7 +8,7 @@ import pandas as pd
 from fincount.core.errors import FincountError, InputError
 from fincount.core.system import PathName
 from fincount.formats.outputs import Outputs
-from fincount.labels.species import read_species
+from fincount.labels.species import kept_species, read_species
 from fincount.results.exports import clips, datasets, detections, maxn, overlay
 from fincount.results.exports.request import Request
 from fincount.results.results import Results, open_results
@@ -38,7 +38,8 @@ def export(
     """Write a survey's results, with people's corrections, and return the file or folder.
 
     The formats are `clips`, `overlay`, `maxn`, `checkem`, `via`, `coco`, `yolo`, `viame` and
-    `megadetector`. `species` is a sheet that gives `checkem` each name's family. A file that
+    `megadetector`. `species` is a sheet that gives `checkem` each name's family, and is by default
+    the one that was given for review. A file that
     fincount did not write is replaced only with `overwrite`, and footage never.
 
         export("results", "clips", "clips")
@@ -50,5 +51,5 @@ def export(
         target, root = path.resolve(), view.footage.resolve()
         if any((root / f.name).is_relative_to(target) for info in view.infos for f in info.files):
             raise InputError(path, "the survey's own footage is there; choose another place")
-    listed = read_species(species) if species is not None else []
+    listed = read_species(species) if species is not None else kept_species(view.log)
     return WRITERS[format.lower()](Request(view, path, Outputs(overwrite), listed))

@@ -54,11 +54,12 @@ def write_checkem(request: Request) -> Path:
         request.file(checkem.file_name(campaign)),
         {fold(s.name): s for s in request.species},
     )
-    counts, unread = dict[tuple[str, ...], int](), []
+    counts, unread, unsure = dict[tuple[str, ...], int](), [], []
     for recording, opcode in zip(listed, _opcodes(listed), strict=True):
         if (own := _maxn_by_taxon(recording)) is None:
             unread.append(opcode)
-        for taxon, (maxn, _) in (own or {}).items():
+        for taxon, (maxn, confirmed) in (own or {}).items():
+            unsure += [f"{taxon or UNIDENTIFIED} at {opcode}"] * (not confirmed)
             ranks = checkem.ranks_of(taxon)
             if (species := known.get(fold(taxon))) and (species.family or species.genus):
                 given = (
@@ -81,6 +82,7 @@ def write_checkem(request: Request) -> Path:
     ]
     for names, message in [
         (unread, "Not read, so set successful_count to No, or CheckEM will fill in zeros: %s"),
+        (unsure, "Not confirmed in review, so these counts are the model's: %s"),
         (unlisted, "Left out, as they have no row in the deployments sheet: %s"),
         (sorted({f"{a} {b}" for a, b in named}), "No family is known, so pass --species for: %s"),
     ]:
