@@ -33,6 +33,8 @@ class Calibration:
             up. It reaches as far down, unless there is a `band_reach_below`.
         frames: How many frames the intervals were fitted on, with up to `largest_count` fish.
         discounts_scenery: Whether maps pass through `Maps.without_scenery`.
+        keeps_to_fan: Whether what lies beside the fan of rendered sonar is left out.
+        least_peak: Above 0, density counts in full only near a candidate with this score.
         pools_frames: Whether frames within `pool_reach_s` settle a doubtful one.
     """
 
@@ -53,6 +55,8 @@ class Calibration:
     pools_frames: bool = False
     pool_reach_s: float = 1.4
     lesson: Lesson | None = None
+    keeps_to_fan: bool = False
+    least_peak: float = 0.0
 
     def __post_init__(self) -> None:
         if {len(self.band_reach), len(self.reach_below)} != {len(self.band_edges) + 1}:

@@ -45,6 +45,11 @@ class Crossings(Columns):
     direction: Ints
     checked: Bools
 
+    @classmethod
+    def none(cls) -> Crossings:
+        whole = np.empty(0, int)
+        return cls(whole, whole, np.empty((0, 2)), whole, np.empty(0, bool))
+
 
 def find_crossings(
     fish: Detections, frame_of: Ints, lengths: Floats, gate: Gate, rules: PassageRules | None = None

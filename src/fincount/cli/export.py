@@ -13,7 +13,7 @@ def export(
         str,
         Option(
             "--format",
-            help="clips, overlay, maxn, checkem, via, coco, yolo, viame or megadetector.",
+            help="clips, overlay, maxn, checkem, via, coco, yolo, viame, megadetector or arisfish.",
         ),
     ],
     output: Annotated[Path, Option("--output", "-o", help="The file or folder to write.")],

@@ -39,6 +39,16 @@ def survey(
         str | None, Option("--range", metavar="NEAR:FAR", help="Raw sonar: metres to count.")
     ] = None,
     width: Annotated[float | None, Option(help="Raw sonar: the width to count, in metres.")] = None,
+    upstream: Annotated[
+        str | None,
+        Option(metavar="left|right|up|down", help="Count passage. Upstream is this way."),
+    ] = None,
+    line: Annotated[
+        str | None, Option(metavar="X1,Y1,X2,Y2", help="The counting line. By default, the middle.")
+    ] = None,
+    scale: Annotated[
+        float | None, Option(help="Metres per pixel, for lengths and areas in video.")
+    ] = None,
     clear: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="Drop a setting that the folder kept, such as model, or all."),
@@ -70,6 +80,9 @@ def survey(
             region=numbers(region, ",", "X,Y,W,H", int),
             range_m=numbers(range_, ":", "NEAR:FAR", float),
             width_m=width,
+            upstream=upstream,
+            line=numbers(line, ",", "X1,Y1,X2,Y2", float),
+            scale=scale,
             clear=[name for each in clear or () for name in each.split(",")],
             workers=workers,
             device=device,
@@ -81,6 +94,9 @@ def survey(
     show_table(shown, ([row[name] for name in shown] for row in rows[:_ROWS_SHOWN]))
     if len(rows) > _ROWS_SHOWN:
         say(f"and {len(rows) - _ROWS_SHOWN} more, in recordings.csv")
+    if passage := [row for row in results.records("passage") if row["net"]]:
+        up, down = (sum(int(row[way]) for row in passage) for way in ("upstream", "downstream"))
+        say(f"\nPassage: {up:,} upstream and {down:,} downstream, a net of {up - down:,}.")
     troubled = [row for row in rows if row["status"] != "ok"]
     for row in troubled:
         say(f"{row['status']}: {row['message']}", error=True)

@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fincount.core.arrays import Floats
 from fincount.core.errors import FincountError
@@ -27,6 +28,10 @@ class Placement:
 
     def to_source(self, xy: Floats) -> Floats:
         return np.asarray(xy * self.scale_xy + self.origin_xy)
+
+    def corners(self, size_wh: ArrayLike) -> Floats:
+        """The top left and bottom right of a working picture, in source units."""
+        return self.to_source(np.array([(0, 0), size_wh], float))
 
     def to_working(self, xy: Floats) -> Floats:
         return np.asarray((xy - self.origin_xy) / self.scale_xy)

@@ -82,7 +82,7 @@ class TrackLabel(_Act, frozen=True):
 
 
 class Crossing(_Act, frozen=True):
-    """A fish crosses the counting line here: +1 or -1 by direction, or 0 to say that none does."""
+    """A fish crosses the counting line here: +1 upstream, -1 downstream, or 0 if none does."""
 
     x: Coordinate
     y: Coordinate
@@ -98,6 +98,15 @@ class Length(_Act, frozen=True):
     y_end: Coordinate
 
 
+class PassageCount(_Act, frozen=True):
+    """The fish that crossed the line `gate` from `frame` to `frame_end`, counted blind."""
+
+    frame_end: int
+    gate: str
+    upstream: int
+    downstream: int
+
+
 class Withdrawal(_Act, frozen=True):
     """Undoes an earlier batch of acts, or with `withdrawn` false brings it back."""
 
@@ -105,7 +114,7 @@ class Withdrawal(_Act, frozen=True):
     withdrawn: bool
 
 
-type Act = FrameLabel | Reset | Stretch | TrackLabel | Crossing | Length | Withdrawal
+type Act = FrameLabel | Reset | Stretch | TrackLabel | Crossing | Length | PassageCount | Withdrawal
 
 
 class Entry[A](NamedTuple):

@@ -9,6 +9,7 @@ from fincount.core.arrays import Pixels
 from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame
 from fincount.media.motion import with_context_that_helps
+from fincount.media.sonar.rendered import between_sides
 from fincount.model.card import Card
 from fincount.model.inputs import stack_frame, stack_planes
 from fincount.model.maps import Maps, run_tiled
@@ -28,11 +29,22 @@ def look(card: Card, backend: OnnxBackend, frames: Iterable[Frame]) -> Iterator[
         ]
 
     scenery = ArrayMemo(lambda pixels: run([stack_planes(pixels)])[0], 8)
+    fan, rules = ArrayMemo(between_sides, 2), card.calibration
+
+    def cleaned(frame: Frame, maps: Maps) -> Maps:
+        if frame.scenery is not None:
+            maps = maps.without_scenery(scenery(frame.scenery))
+        # Raw sonar has an area, and nothing but black beside its fan.
+        if rules.keeps_to_fan and frame.picture.area_m2 is None:
+            still = frame.picture.pixels if frame.background is None else frame.background
+            inside = fan(still, card.architecture.stride)
+            maps = maps if inside is None else maps.within(inside)
+        return maps.near_peaks(rules.least_peak) if rules.least_peak else maps
 
     def at_zoom(chosen: list[Frame], zoom: float) -> list[tuple[Frame, Maps]]:
         drawn = [zoomer.frame(frame, zoom) for frame in chosen]
         return [
-            (frame, maps if frame.scenery is None else maps.without_scenery(scenery(frame.scenery)))
+            (frame, cleaned(frame, maps))
             for frame, maps in zip(drawn, run(list(map(stack_frame, drawn))), strict=True)
         ]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from fincount.core.arrays import Floats, Pixels
+from fincount.core.arrays import Bools, Floats, Pixels
 from fincount.core.peaks import local_peaks, without_doubles
 
 type Backend = Callable[[Pixels], dict[str, Floats]]
@@ -68,6 +68,17 @@ class Maps:
         sizes[:, *ours] = coarser.sizes[:, *theirs] * ratio
         features[:, *ours] = coarser.features[:, *theirs]
         return replace(self, centres=centres, sizes=sizes, features=features)
+
+    def within(self, inside: Bools) -> Maps:
+        """With nothing in the other cells."""
+        density, centres, variance = np.stack([self.density, self.centres, self.variance]) * inside
+        return replace(self, density=density, centres=centres, variance=variance)
+
+    def near_peaks(self, least: float) -> Maps:
+        """Without the density that has no likely fish near it. Over a large fan, a little in each
+        cell adds up to several fish."""
+        share = (2 * _spread(self.centres, 2) / least - 1).clip(0, 1)
+        return replace(self, density=self.density * share)
 
     def without_scenery(self, background: Maps) -> Maps:
         """Take away what the network also sees in the background alone: leaves, stones, gaps in

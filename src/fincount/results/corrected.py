@@ -23,6 +23,7 @@ from fincount.results.cache import key_of
 from fincount.results.corrections import Labels, Verdicts
 from fincount.results.learning.crops import crop_keys
 from fincount.results.learning.lessons import Names, SiteLesson
+from fincount.results.passage import Passage
 from fincount.results.pictures import Figure, best_figure
 from fincount.results.records import NO_SAMPLE, Frames, RecordingInfo, frame_order
 from fincount.results.run_info import ModelUsed
@@ -195,6 +196,15 @@ class RecordingView:
     @cached_property
     def bins(self) -> list[Record]:
         return self._series().bins(self.survey.run.settings.bin_s)
+
+    @cached_property
+    def passage(self) -> Passage:
+        """Its crossings, lengths and ranges."""
+        return Passage(self)
+
+    def analysed(self, edges_s: Floats) -> Floats:
+        """The seconds of footage that were read between each pair of edges."""
+        return self._series().analysed(edges_s)
 
     @cached_property
     def best_row(self) -> int | None:

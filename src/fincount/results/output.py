@@ -8,6 +8,7 @@ from fincount.results.audit import Audit
 from fincount.results.csv_files import CsvFile, write_records
 from fincount.results.learning.decoding import look_at_tracks, observe_labelled_frames
 from fincount.results.report.page import render_report
+from fincount.results.report.passage import passage_section
 from fincount.results.sites import SITE_COLUMNS, site_bins, site_rows
 from fincount.results.tables import TABLES
 from fincount.results.view import SurveyView
@@ -15,7 +16,12 @@ from fincount.results.writing import put_in_place, writing_outputs
 
 REPORT = "report.html"
 _POOLED = ("audit", "audit_frames", "sites", "site_bins")
-FILE_NAMES = {REPORT, run_info.FILE_NAME, *(f"{name}.csv" for name in [*TABLES, *_POOLED])}
+_POOLED_PASSAGE = ("passage_hours", "passage_days", "passage_audit")
+FILE_NAMES = {
+    REPORT,
+    run_info.FILE_NAME,
+    *(f"{name}.csv" for name in [*TABLES, *_POOLED, *_POOLED_PASSAGE]),
+}
 
 
 def write_outputs(view: SurveyView, check: Callable[[], None] = lambda: None) -> None:
@@ -57,7 +63,10 @@ def write_outputs(view: SurveyView, check: Callable[[], None] = lambda: None) ->
         if sites := site_rows(recordings, audit):
             write_records(drafts / "sites.csv", sites, SITE_COLUMNS)
         write_records(drafts / "site_bins.csv", site_bins(recordings))
-        report = render_report(view, audit)
+        passage = passage_section(view)
+        for name, rows in zip(_POOLED_PASSAGE, passage.tables, strict=True):
+            write_records(drafts / f"{name}.csv", rows)
+        report = render_report(view, audit, passage)
         (drafts / REPORT).write_text(report, encoding="utf-8", errors="backslashreplace")
         (drafts / run_info.FILE_NAME).write_bytes(view.run.as_json())
         put_in_place(drafts, None if view.store.path == place else (view.store.path, place))

@@ -13,6 +13,7 @@ from fincount.core.deployment import Deployment
 from fincount.core.names import fold
 from fincount.media.files import Kind
 from fincount.media.kinds import KINDS, Traits
+from fincount.media.sonar.rendered import Wedge
 
 NO_STRETCH, NO_SAMPLE = -1, -1
 
@@ -40,6 +41,7 @@ class RecordingInfo:
     `duration_s` is None for independent stills. `damage` is footage that was lost, and `notes` are
     oddities that cost nothing. A recording from results format 1 has counts but no `raw_output`.
     `mean_features` is that of its candidates, and is empty if they have none.
+    `fan` is the one that rendered sonar shows.
     """
 
     name: str
@@ -54,6 +56,7 @@ class RecordingInfo:
     raw_output: bool = True
     mean_features: list[float] = field(default_factory=list)
     id: str = ""
+    fan: Wedge | None = None
 
     @property
     def traits(self) -> Traits:

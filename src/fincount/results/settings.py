@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fincount.core.durations import DEFAULT_FPS
 from fincount.core.errors import FincountError
+from fincount.core.gate import Direction, Line, check_gate
 from fincount.core.geometry import Sizing, View
 from fincount.labels.regions import region_text
 from fincount.media.files import Kind
@@ -24,6 +25,9 @@ class Settings:
     region_xywh: tuple[int, int, int, int] | None = None
     range_m: tuple[float, float] | None = None
     width_m: float | None = None
+    upstream: Direction | None = None
+    line: Line | None = None
+    scale_m: float | None = None
 
     def __post_init__(self) -> None:
         region, range_m = self.region_xywh, self.range_m
@@ -39,9 +43,13 @@ class Settings:
                 "a range runs from near to far, from 0 up",
             ),
             (self.width_m is None or self.width_m > 0, "a width must be above 0"),
+            (self.scale_m is None or 0 < self.scale_m < 100, "a scale must be above 0, in metres"),
+            (self.upstream or not self.line, "a line needs --upstream, to say which way is which"),
         ]:
             if not good:
                 raise FincountError(rule)
+        if self.upstream is not None:
+            check_gate(self.upstream, self.line)
 
     @property
     def region_text(self) -> str:
@@ -52,6 +60,10 @@ class Settings:
         in_metres = [KINDS[kind].in_metres for kind in kinds]
         if (self.range_m or self.width_m) and not any(in_metres):
             raise FincountError("--range and --width are for raw sonar; for pictures use --region")
+        if self.scale_m and all(in_metres):
+            raise FincountError("--scale is for pictures; raw sonar is in metres already")
+        if self.line and len(set(in_metres)) > 1:
+            raise FincountError("a line is in pixels or in metres; survey raw sonar on its own")
         if self.region_xywh and all(in_metres):
             raise FincountError("--region is for pictures; for raw sonar use --range and --width")
 

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from fincount.core.arrays import Floats, Texts
 from fincount.core.clocks import iso_texts, timestamps
+from fincount.core.detections import NO_TRACK
 from fincount.results.maxn_queue import standing
+from fincount.results.passage import DIRECTIONS
 from fincount.results.summary import Record
 
 if TYPE_CHECKING:
@@ -20,29 +22,30 @@ type Block = dict[str, NDArray[Any]]
 
 WHOLE_NUMBERS = frozenset(
     "frame count count_low count_high frames maxn maxn_raw maxn_confirmed maxn_frame checked "
-    "track".split()
+    "track upstream downstream net".split()
 )
 TEXTS = frozenset(
-    "recording file status message timestamp maxn_file maxn_checked taxon direction".split()
+    "recording file status message timestamp maxn_file maxn_checked taxon direction method".split()
 )
 DECIMALS = {"p_fish": 6, "x": 1, "y": 1, "score": 3, "taxon_score": 3, "x_m": 3, "y_m": 3}
-DECIMALS |= {"width": 1, "height": 1, "width_m": 3, "height_m": 3}
+DECIMALS |= {"width": 1, "height": 1, "width_m": 3, "height_m": 3, "length_m": 3, "range_m": 3}
 USUAL_DECIMALS = 4
 
 
 @dataclass(frozen=True)
 class Table:
-    """`sonar` are the columns that only a survey with raw sonar has. A table that is `optional`
-    has no file while it has no rows."""
+    """`sonar` are the columns that a survey has only if a recording is `in_metres`. A table that
+    is `optional` has no file while it has no rows."""
 
     header: str
     rows: Callable[[RecordingView], Block]
     sonar: str = ""
     carries_deployment: bool = False
     optional: bool = False
+    in_metres: Callable[[RecordingView], object] = lambda recording: recording.info.traits.in_metres
 
     def columns(self, recordings: Sequence[RecordingView]) -> list[str]:
-        sonar = any(each.info.traits.in_metres for each in recordings)
+        sonar = any(map(self.in_metres, recordings))
         own = own_columns(recordings) if self.carries_deployment else []
         return [*self.header.split(), *(self.sonar.split() if sonar else []), *own]
 
@@ -94,8 +97,39 @@ def _points(recording: RecordingView) -> Block:
 
 
 def _tracks(recording: RecordingView) -> Block:
-    tracks = recording.tracks
-    return tracks.columns() | {"timestamp": _frame_timestamps(recording, tracks.first)}
+    tracks, passage = recording.tracks, recording.passage
+    return tracks.columns() | {
+        "timestamp": _frame_timestamps(recording, tracks.first),
+        "direction": DIRECTIONS[passage.direction],
+        "length_m": passage.length_m,
+        "range_m": passage.range_m,
+    }
+
+
+def _passage(recording: RecordingView) -> Block:
+    if not recording.passage.gate:
+        return {}
+    tally = recording.passage.bins(recording.survey.run.settings.bin_s)
+    up, down = tally.upstream.round(), tally.downstream.round()
+    return tally.columns() | {"upstream": up, "downstream": down, "net": up - down}
+
+
+def _crossings(recording: RecordingView) -> Block:
+    passage, frames = recording.passage, recording.frames
+    if not len(crossings := passage.crossings):
+        return {}
+    rows = crossings.sample
+    return {
+        "file": _file_names(recording)[frames.file[rows]],
+        "frame": frames.frame[rows],
+        "time_s": frames.time_s[rows],
+        "timestamp": _frame_timestamps(recording, rows),
+        "track": np.where(crossings.track == NO_TRACK, np.nan, crossings.track),
+        "direction": DIRECTIONS[crossings.direction],
+        "range_m": passage.ranges_m(crossings.xy),
+        "length_m": passage.crossing_length_m,
+        "checked": crossings.checked,
+    }
 
 
 def _stamped(recording: RecordingView, records: list[Record]) -> Block:
@@ -131,6 +165,7 @@ TABLES = {
         "p_fish checked model_count",
         _frames,
         sonar="area_m2 fish_per_m2",
+        in_metres=lambda recording: recording.passage.metres_per_unit,
     ),
     "bins": Table(
         "recording start_s timestamp analysed_s mean_count maxn",
@@ -156,6 +191,16 @@ TABLES = {
         "recording taxon maxn_confirmed file frame maxn maxn_time_s first_s",
         lambda recording: block_of(recording.taxon_rows),
         carries_deployment=True,
+        optional=True,
+    ),
+    "passage": Table(
+        "recording start_s timestamp analysed_s upstream downstream net method",
+        _passage,
+        optional=True,
+    ),
+    "crossings": Table(
+        "recording file frame time_s timestamp track direction range_m length_m checked",
+        _crossings,
         optional=True,
     ),
 }

@@ -42,7 +42,8 @@ def series_of(reel: Reel, hidden: Set[int]) -> Json:
     return {
         "number": recording.number,
         "timed": recording.timed,
-        "sonar": recording.timed and "sonar" in recording.info.model,
+        "sonar": recording.timed
+        and ("sonar" in recording.info.model or recording.model.card.provenance.recipe == "sonar"),
         "times": axis.round(4).tolist(),
         "file": frames.file.tolist(),
         "frame": frames.frame.tolist(),
@@ -76,7 +77,8 @@ def frame_of(reel: Reel, place: Place, hidden: Set[int], blind: bool) -> Json:
         "accepted": bool(label and label.accepted),
         "edited": label is not None and label.blind == blind,
         "sonar": recording.info.traits.in_metres,
-        "metres_per_unit": 1 if recording.info.traits.in_metres else None,
+        "metres_per_unit": recording.passage.metres_per_unit,
+        "line": recording.passage.line,
         "lengths": [],
         "tracks": [],
     }
@@ -178,6 +180,7 @@ def _tracks_at(reel: Reel, position: float, fish: Detections, row: int | None) -
         number, given = int(tracks.track[at]), tracks.taxon_score[at] == 1
         found.append(
             {"track": number, "frames": int(tracks.frames[at])}
+            | {"direction": int(recording.passage.direction[at])}
             | {"taxon": "", "suggested": "", "taxon" if given else "suggested": tracks.taxon[at]}
             | {"verdict": "confirmed" if verdicts.pop(number, None) == CONFIRMED else ""}
             | {"path": around.xy[around.track == number].astype(float).round(2).tolist()}

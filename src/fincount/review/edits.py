@@ -63,6 +63,11 @@ class LengthEdit(Edit, frozen=True):
     y_end: Coordinate
 
 
+class CrossingEdit(Edit, frozen=True):
+    points: list[tuple[Coordinate, Coordinate]]
+    direction: Literal[-1, 0, 1]
+
+
 class TrackVerdict(msgspec.Struct, frozen=True):
     recording: int
     track: int

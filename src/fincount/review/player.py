@@ -51,6 +51,11 @@ def loop(reel: Reel, place: Place, hidden: Set[int] | None) -> Iterator[bytes]:
     return _lines(reel, middle - reach, middle + reach, 1, _LOOP_FPS, hidden)
 
 
+def stretch(reel: Reel, first: float, last: float) -> Iterator[bytes]:
+    """A span to count blind."""
+    return _lines(reel, first, last, 1, _LOOP_FPS, None)
+
+
 def _lines(
     reel: Reel, first: float, last: float, speed: float, fps: float, hidden: Set[int] | None
 ) -> Iterator[bytes]:

@@ -49,6 +49,11 @@ _API: dict[str, Callable[..., Any]] = {
     f"POST label/{_AT}": Session.label,
     f"POST reset/{_AT}": Session.reset,
     f"POST length/{_AT}": Session.length,
+    f"POST crossing/{_AT}": Session.crossing,
+    "GET passage": Session.passage_audit,
+    "GET passage/{number}": Session.passage_pictures,
+    "POST passage": Session.draw_passage,
+    "POST passage/{number}": Session.count_passage,
     "POST stretch": Session.stretch,
     "POST tracks": Session.judge,
     "POST unmark/{batch}": Session.unmark,
@@ -135,6 +140,7 @@ def make_app(review: Review, token: str, port: int) -> Starlette:
     return Starlette(
         routes=[
             Route("/", lambda _: FileResponse(_STATIC / "index.html", headers=_POLICY)),
+            Route("/passage", lambda _: FileResponse(_STATIC / "passage.html", headers=_POLICY)),
             Route("/report", report),
             Mount("/static", StaticFiles(directory=_STATIC)),
             *(_route(review, address, act) for address, act in _API.items()),

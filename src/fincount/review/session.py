@@ -8,13 +8,14 @@ from weakref import WeakKeyDictionary
 
 from fincount.core.errors import FincountError
 from fincount.core.names import some_of
-from fincount.labels.acts import AUDIT_QUEUE, MAXN_QUEUE, Act, Length, Reset
+from fincount.labels.acts import AUDIT_QUEUE, MAXN_QUEUE, Act, Crossing, Length, Reset
 from fincount.results import maxn_queue
 from fincount.results.audit import Audit
 from fincount.results.corrected import RecordingView
+from fincount.results.passage_audit import PassageAudit
 from fincount.results.updater import Updater
 from fincount.results.view import SurveyView
-from fincount.review import answers, edits, player, teach
+from fincount.review import answers, edits, passage, player, teach
 from fincount.review.answers import Json
 from fincount.review.echogram import echogram
 from fincount.review.edits import Edit, Names
@@ -70,6 +71,7 @@ class Session:
             "title": self.view.footage.name,
             "missing": f"Not found in {self.view.footage}: {some_of(missing)}." if missing else "",
             "notes": [*self.view.set_aside(), self._updater.problem],
+            "upstream": self.view.run.settings.upstream,
             "taxa": self._taxa(),
             "progress": progress,
             "learning": learning_of(self.view),
@@ -149,6 +151,24 @@ class Session:
     def length(self, recording: int, file: int, frame: int, edit: edits.LengthEdit) -> Json:
         ends = edit.x, edit.y, edit.x_end, edit.y_end
         return self._record([Length(*self._key(recording, file, frame), *ends)], edit)
+
+    def crossing(self, recording: int, file: int, frame: int, edit: edits.CrossingEdit) -> Json:
+        key = self._key(recording, file, frame)
+        return self._record([Crossing(*key, *xy, edit.direction) for xy in edit.points], edit)
+
+    def passage_audit(self) -> Json:
+        return passage.overview(self.view)
+
+    def passage_pictures(self, number: int) -> Iterator[bytes]:
+        return passage.pictures(self.view, self._server, number)
+
+    def draw_passage(self, size: int) -> Json:
+        PassageAudit(self.view).draw_anew(size)
+        return self.passage_audit()
+
+    def count_passage(self, number: int, counted: passage.Counted) -> Json:
+        PassageAudit(self.view).count(number, counted.upstream, counted.downstream)
+        return self.passage_audit()
 
     def stretch(self, edit: edits.StretchEdit) -> Json:
         recording = self.view.recording(edit.first.recording)

@@ -101,7 +101,7 @@ class Run:
         self._swings = np.column_stack([surge, rng.uniform(0, 0.25, size)]) / self._rates
         self._phases = rng.uniform(0, 2 * np.pi, (size, 2))
         self._reach_m = fan.end_m + 1
-        strength_db = rng.uniform(15, 27) + rng.normal(0, 2, size)
+        strength_db = rng.uniform(13, 26) + rng.normal(0, 2, size)
         self._bodies = Bodies(self._lengths, strength_db, rng, eels)
 
     def at(self, time_s: float) -> tuple[Poses, Echoes]:

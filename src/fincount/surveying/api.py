@@ -37,6 +37,9 @@ def survey(
     region: tuple[int, int, int, int] | None = None,
     range_m: tuple[float, float] | None = None,
     width_m: float | None = None,
+    upstream: str | None = None,
+    line: tuple[float, float, float, float] | None = None,
+    scale: float | None = None,
     clear: str | Sequence[str] = (),
     workers: int | None = None,
     device: str = "auto",
@@ -50,9 +53,12 @@ def survey(
 
     A file that cannot be read is marked in `Results.recordings`, and the rest go on. Calling again
     with the same `output` redoes only what is new, changed or unfinished. It keeps the labels, and
-    every setting from `model` to `width_m` that is neither given nor named in `clear`. In a new
+    every setting from `model` to `scale` that is neither given nor named in `clear`. In a new
     folder `fps` is 3 and `bin` is a minute. With an `executor`, `workers` is the number of jobs
     that it is given at a time.
+
+    `upstream` is `left`, `right`, `up` or `down`. It counts passage over the middle of the picture,
+    or over a `line`, at an `fps` of 10. `scale` is in metres per pixel, and gives lengths.
     """
     if workers is not None and workers < 1:
         raise FincountError("there must be at least one worker")
@@ -65,6 +71,9 @@ def survey(
         "region_xywh": region and tuple(map(int, region)),
         "range_m": range_m and tuple(map(float, range_m)),
         "width_m": None if width_m is None else float(width_m),
+        "upstream": upstream and upstream.strip().lower(),
+        "line": line and tuple(map(float, line)),
+        "scale_m": None if scale is None else float(scale),
         **{name: parse_duration(time) for name, time in times.items() if time is not None},
     }
     paths = [Path(each) for each in ([inputs] if isinstance(inputs, str | PathLike) else inputs)]

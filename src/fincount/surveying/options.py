@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from fincount.analysis.passage import PASSAGE_FPS
 from fincount.core.errors import FincountError, InputError
 from fincount.core.system import PathName
 from fincount.media.kinds import KINDS
@@ -73,9 +74,20 @@ def resolved_options(
                 "Kept from the last survey in this folder: %s. To drop one, use --clear NAME.",
                 ", ".join(typed),
             )
-        values = kept | values
+        values = kept | _rate_for_passage(kept, values) | values
         model, sheet = values.pop("model", None), values.pop(SHEET, None)
         yield Options(Settings(**values), model, sheet, copied)
+
+
+def _rate_for_passage(kept: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, float]:
+    """Tracking needs more samples than counting does. The rate of a sequence is a fact, though."""
+    if not given.get("upstream") or {**kept, **given}.get("sequence"):
+        return {}
+    if given.get("fps", PASSAGE_FPS) < PASSAGE_FPS / 2:
+        logging.getLogger("fincount").warning(
+            "At --fps %g, fish are hard to follow and passage will be undercounted.", given["fps"]
+        )
+    return {"fps": max(kept.get("fps", 0), PASSAGE_FPS)}
 
 
 def sheet_bytes(sheet: PathName | pd.DataFrame) -> bytes:

@@ -17,6 +17,7 @@ from fincount.core.errors import describe
 from fincount.core.observations import Observations
 from fincount.media.context import Window
 from fincount.media.kinds import KINDS
+from fincount.media.sonar.rendered import Wedge
 from fincount.results.pictures import Drawing
 from fincount.results.records import FileInfo, Frames, RecordingInfo
 from fincount.results.summary import Series
@@ -90,6 +91,17 @@ def count_recording(
     counted = Counted(info, frames, seen, spans)
     _draw_best_frame(shared, counted, estimates.is_fish, placed, choice, recordings)
     return counted
+
+
+def to_scale(counted: Counted, fan: Wedge | None, scale_m: float | None) -> Counted:
+    """With the fan of rendered sonar noted and, given a scale, the area that was counted."""
+    frames, outputs = counted.frames, counted.observations.frames
+    if scale_m and not counted.info.traits.in_metres:
+        boxes = np.hstack([outputs.origin_xy, outputs.size_wh * outputs.scale_xy]).round()
+        boxes, box_of = np.unique(boxes, axis=0, return_inverse=True)
+        pixels = np.array([fan.area(box) if fan else box[2] * box[3] for box in boxes])
+        frames = replace(frames, area_m2=np.where(frames.read, pixels[box_of] * scale_m**2, np.nan))
+    return replace(counted, info=replace(counted.info, fan=fan), frames=frames)
 
 
 def _on_one_clock(

@@ -17,7 +17,7 @@ from fincount.analysis.taxa import TaxonExamples
 from fincount.core.deployment import Deployment
 from fincount.core.errors import InputError, describe
 from fincount.core.progress import Progress
-from fincount.core.system import path_text, usable_cores
+from fincount.core.system import PathName, path_text, usable_cores
 from fincount.core.version import __version__
 from fincount.labels import store as label_store
 from fincount.media.files import reader_of
@@ -37,9 +37,10 @@ from fincount.surveying.counting import Resources
 from fincount.surveying.deployments import Planned, plan_recordings
 from fincount.surveying.devices import choose_model
 from fincount.surveying.discover import Recording
+from fincount.surveying.glance import Glance, glance_at
 from fincount.surveying.jobs import ModelChoice, warm_up
 from fincount.surveying.options import SHEET, Options, resolved_options, sheet_bytes
-from fincount.surveying.recording import Counted, count_recording
+from fincount.surveying.recording import Counted, count_recording, to_scale
 from fincount.surveying.reuse import FinishedWindows
 from fincount.surveying.workers import Workers
 
@@ -47,6 +48,7 @@ _LOCK, _DRAFT = ".lock", f".draft.{store.FILE_NAME}"
 _NEVER_REPLACED = "run.json report.html frames.csv recordings.csv bins.csv events.csv points.csv"
 _BYTES_PER_WORKER = 200_000
 _LOADING_S = 600
+_RENDERED = "rendered sonar"
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ def run_survey(request: Request, pool: Workers) -> Results:
         recordings = [recording for recording, _ in planned]
         settings.check_against({recording.kind for recording in recordings})
         _spare_inputs(options, folder)
-        models, sizes = _models(options, recordings, device), list(map(_size, recordings))
+        glances = glance_at(recordings, settings, options.model is None, pool)
+        models, sizes = _models(options, recordings, glances, device), list(map(_size, recordings))
         workers = request.workers or min(usable_cores(), _workers_worth_starting(recordings, sizes))
         run = _run_info(request, options, root, recordings, models, device, workers)
         with _claimed(folder) as draft:
@@ -86,7 +89,7 @@ def run_survey(request: Request, pool: Workers) -> Results:
                 _add_facts(writer, options, models)
                 meter = _Meter(sizes, request.progress)
                 with _resources(pool, run, Cache(folder), finished, recordings, models) as shared:
-                    for counted in _counted(shared, planned, models, meter):
+                    for counted in _counted(shared, planned, models, glances, meter):
                         writer.add(
                             counted.info, counted.frames, counted.observations, counted.windows
                         )
@@ -139,12 +142,17 @@ def _workers_worth_starting(recordings: list[Recording], sizes: list[int]) -> in
 
 
 def _models(
-    options: Options, recordings: list[Recording], device: str
+    options: Options, recordings: list[Recording], glances: dict[str, Glance], device: str
 ) -> dict[str, tuple[str, ModelChoice]]:
     """Each recording's model, with its key in run.json."""
-    names = {each.kind: options.model or KINDS[each.kind].model for each in recordings}
-    choices = {name: choose_model(name, device) for name in set(names.values())}
-    return {each.name: (each.kind, choices[names[each.kind]]) for each in recordings}
+    wanted: dict[str, tuple[str, PathName]] = {
+        each.name: (_RENDERED, "sonar")
+        if glances[each.name].rendered_sonar and not options.model
+        else (each.kind, options.model or KINDS[each.kind].model)
+        for each in recordings
+    }
+    choices = {model: choose_model(model, device) for _, model in set(wanted.values())}
+    return {name: (key, choices[model]) for name, (key, model) in wanted.items()}
 
 
 def _run_info(
@@ -220,6 +228,7 @@ def _counted(
     resources: tuple[Resources, Executor],
     planned: list[Planned],
     models: dict[str, tuple[str, ModelChoice]],
+    glances: dict[str, Glance],
     meter: _Meter,
 ) -> Iterator[Counted]:
     shared, by_recording = resources
@@ -227,7 +236,8 @@ def _counted(
     def count(number: int) -> Counted:
         recording, deployment = planned[number]
         model, advance = models[recording.name], meter.for_recording(number, recording.name)
-        return count_recording(shared, recording, deployment, model, advance, len(planned))
+        counted = count_recording(shared, recording, deployment, model, advance, len(planned))
+        return to_scale(counted, glances[recording.name].fan, shared.settings.scale_m)
 
     # Finished recordings wait in memory for those before them, so few may run ahead.
     return by_recording.map(count, range(len(planned)), buffersize=2 * shared.workers.count + 2)

@@ -39,12 +39,15 @@ def starting_calibration(plan: Plan) -> Calibration:
     if architecture.head != "pyramid" or with_fish["count"].isna().all():
         return Calibration(counts=False, pools_frames=architecture.uses_context)
     sparse_points = with_fish["located"].any() and architecture.stride > 4
+    is_sonar = plan.recipe.augmentation == "sonar"
     # A dense school is part of its own background, and must not be discounted with it.
     return Calibration(
         peak_weight=0.75 if sparse_points else 0.0,
         presence_weights=(1.0, 1.0, 1.2),
         discounts_scenery=bool(sparse_points),
         pools_frames=True,
+        keeps_to_fan=is_sonar,
+        least_peak=0.2 * is_sonar,
     )
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fincount.core.arrays import Floats, Pixels
+from fincount.core.arrays import Bools, Floats, Pixels
 from fincount.core.geometry import Sizing, View
 from fincount.core.types import Picture
-from fincount.media.source import Source, as_rgb
+from fincount.media.source import Source, as_rgb, laid_out
 
 _VIEW = View(Sizing(max_pixels=400 * 400))
 _PICTURES = 3
@@ -53,6 +53,21 @@ def is_rendered_sonar(source: Source) -> bool:
 def find_wedge(source: Source) -> Wedge | None:
     """The fan that a source shows, if it shows one."""
     return next(filter(None, map(_wedge_in, _few_pictures(source))), None)
+
+
+def between_sides(pixels: Pixels, stride: int) -> Bools | None:
+    """Which cells of `stride` pixels lie between the sides of the picture's fan, if it has one.
+
+    Its far end is not used, since water there can be as dark as the surround.
+    """
+    height, width = pixels.shape[:2]
+    layout = _VIEW.layout((width, height))
+    if not (wedge := _wedge_in(laid_out(0, pixels, layout))):
+        return None
+    down, across = (np.mgrid[:height:stride, :width:stride] + stride / 2).astype(np.float32)
+    x, y = across - wedge.apex[0], down - wedge.apex[1]
+    along, aside = x * wedge.axis[0] + y * wedge.axis[1], y * wedge.axis[0] - x * wedge.axis[1]
+    return np.asarray(np.abs(aside) <= along * np.tan(wedge.half_angle) + 2 * stride)
 
 
 def _few_pictures(source: Source) -> list[Picture]:

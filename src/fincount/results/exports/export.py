@@ -9,7 +9,7 @@ from fincount.core.errors import FincountError, InputError
 from fincount.core.system import PathName
 from fincount.formats.outputs import Outputs
 from fincount.labels.species import kept_species, read_species
-from fincount.results.exports import clips, datasets, detections, maxn, overlay
+from fincount.results.exports import arisfish, clips, datasets, detections, maxn, overlay
 from fincount.results.exports.request import Request
 from fincount.results.results import Results, open_results
 
@@ -24,6 +24,7 @@ WRITERS: dict[str, Callable[[Request], Path]] = {
     "yolo": datasets.write_yolo,
     "viame": detections.write_viame,
     "megadetector": detections.write_megadetector,
+    "arisfish": arisfish.write,
 }
 
 
@@ -37,10 +38,10 @@ def export(
 ) -> Path:
     """Write a survey's results, with people's corrections, and return the file or folder.
 
-    The formats are `clips`, `overlay`, `maxn`, `checkem`, `via`, `coco`, `yolo`, `viame` and
-    `megadetector`. `species` is a sheet that gives `checkem` each name's family, and is by default
-    the one that was given for review. A file that
-    fincount did not write is replaced only with `overwrite`, and footage never.
+    The formats are `clips`, `overlay`, `maxn`, `checkem`, `via`, `coco`, `yolo`, `viame`,
+    `megadetector` and `arisfish`. `species` is a sheet that gives `checkem` each name's family, and
+    is by default the one that was given for review. A file that fincount did not write is replaced
+    only with `overwrite`, and footage never.
 
         export("results", "clips", "clips")
     """

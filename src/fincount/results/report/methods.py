@@ -54,6 +54,11 @@ def _counting(view: SurveyView, read: Sequence[RecordingView]) -> Iterator[str]:
     yield "MaxN (Ellis and DeMartini 1995) is a recording's largest count."
     if timed := [each for each in read if each.timed]:
         rules = timed[0].model.card.series
+        if view.run.settings.upstream:
+            yield (
+                "Detections were linked into tracks, and a track counted as one passage if it "
+                "ended on the other side of the counting line from where it began."
+            )
         yield (
             f"Footage was sampled at {view.run.settings.fps:g} frames a second. Before MaxN was "
             "taken, a lone spike in the model's counts was cut to the higher of its neighbours."

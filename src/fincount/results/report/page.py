@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from fincount.core.durations import clock_text
 from fincount.results.audit import Audit
 from fincount.results.report.methods import methods_of
+from fincount.results.report.passage import PassageSection
 from fincount.results.report.sections import recording_section, site_charts, site_series
 from fincount.results.sites import site_rows, sites_of
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from fincount.results.view import SurveyView
 
 
-def render_report(view: SurveyView, audit: Audit) -> str:
+def render_report(view: SurveyView, audit: Audit, passage: PassageSection) -> str:
     recordings = view.recordings()
     sections = list(map(recording_section, recordings, sites_of(recordings), strict=True))
     rows, sites = [each.summary for each in recordings], site_rows(recordings, audit)
@@ -42,6 +43,8 @@ def render_report(view: SurveyView, audit: Audit) -> str:
             checks=checks,
             trusted=audit.complete
             and all(each.error is not None and not each.learned for each in checks),
+            passage=passage,
+            upstream=view.run.settings.upstream,
             sites=sites,
             site_charts=site_charts(recordings, sites),
             site_series=site_series(recordings, view.run.settings.bin_s),

@@ -91,8 +91,9 @@ def _charts(recording: RecordingView) -> dict[str, Markup]:
     events = [(event["start_s"], event["end_s"]) for event in recording.events]
     title = "fish in frame" if counts else "probability of fish"
     charts = {"counts": series_chart(title, series, events, frames.checked & (frames.stretch < 0))}
-    if info.traits.in_metres and len(fish := recording.fish):
-        charts["ranges"] = range_strip(series, places[recording.frame_of], np.hypot(*fish.xy.T))
+    if recording.passage.has_ranges and len(fish := recording.fish):
+        ranges_m = recording.passage.ranges_m(fish.xy)
+        charts["ranges"] = range_strip(series, places[recording.frame_of], ranges_m)
     return charts
 
 

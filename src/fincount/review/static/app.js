@@ -38,6 +38,9 @@ const actions = {
   taxon: () => $("#taxon").select(),
   select: () => useTool("select"),
   measure: () => state.shown?.metres_per_unit && useTool("measure"),
+  upstream: () => edits.cross(1),
+  downstream: () => edits.cross(-1),
+  noCrossing: () => edits.cross(0),
   cancel: () => update({ gesture: null, selected: new Set(), stretch: null, ruler: null, tool: "mark" }),
   previous: () => go.step(-1),
   next: () => go.step(1),
@@ -82,6 +85,7 @@ const EVERYWHERE = {
 const ON_A_FRAME = {
   ...EVERYWHERE,
   enter: "accept", 0: "empty", r: "reset", delete: "remove", backspace: "remove", s: "select", m: "measure",
+  u: "upstream", d: "downstream", o: "noCrossing",
   c: "confirmTrack", x: "rejectTrack", n: "nameTrack", p: "points", h: "heat", e: "echogram", f: "fit",
   " ": "play", l: "loop", "-": "slower", "+": "faster", "=": "faster", ",": "previousFrame", ".": "nextFrame",
   arrowleft: "previous", arrowright: "next", arrowup: "previousFish", arrowdown: "nextFish",
@@ -145,6 +149,7 @@ $("#speed").addEventListener("change", ({ target }) => {
 });
 $("#look").addEventListener("input", () => setLook(2 ** $("#brightness").value, 2 ** $("#contrast").value));
 $("#look").addEventListener("reset", () => setLook(1, 1));
+$("#passage").href = addressOf("/passage");
 $("#report").href = addressOf("/report");
 addEventListener("unhandledrejection", ({ reason }) => update({ alert: reason.message }));
 addEventListener("beforeunload", (event) => state.unsaved && event.preventDefault());

@@ -182,6 +182,18 @@ export function measure(spot) {
   if (metres) return actAndRefresh(`Measured a fish at ${metres.toFixed(2)} m`, `length/${pathOf(shown.place)}`, ends);
 }
 
+// Of the selected fish, or else the one under the pointer, or else a point that was just added.
+export function cross(direction) {
+  if (!canAccept() || !state.shown.line || state.shown.blind) return;
+  const fish = fishIn(state.shown.marks);
+  const pointedAt = fish.filter(({ track }) => track === state.hovered && Number.isInteger(track));
+  const added = fish.filter(({ track }) => !Number.isInteger(track)).slice(-1);
+  const chosen = [fish.filter(isSelected), pointedAt, added].find(({ length }) => length);
+  if (!chosen) return update({ notice: "Point at a fish first, or click to add one." });
+  const text = { 1: "Counted as passing upstream", "-1": "Counted as passing downstream", 0: "Not counted as passing" }[direction];
+  return actAndRefresh(text, `crossing/${pathOf(state.shown.place)}`, { points: chosen.map(({ x, y }) => [x, y]), direction });
+}
+
 export async function setAdapting(on) {
   if (await write(() => api("adapting", "POST", on))) await go.refresh();
 }

@@ -37,6 +37,7 @@ watch(({ survey }) => [survey], (survey) => {
   if (!survey) return;
   const { title, missing, notes, taxa } = survey;
   say("#title", title);
+  $("#passage").hidden = !survey.upstream;
   $("#moved").hidden = !missing;
   say("#moved span", missing);
   say("#notes", notes.join(" ").trim());
@@ -144,6 +145,7 @@ watch(({ shown, motion, blank }) => [shown, motion, blank], (shown, motion, blan
 watch(({ shown }) => [shown], (shown) => {
   const agreed = shown?.taxon ? shown.marks.filter(({ suggested }) => suggested === shown.taxon).length : 0;
   say("[data-do=accept] span", agreed ? `Accept, and name ${agreed} ${shown.taxon}` : "Accept");
+  $("#crossing").hidden = !shown?.line || shown.blind;
   $("[data-tool=measure]").hidden = !shown?.metres_per_unit;
 });
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fincount.core.arrays import Pixels
+from fincount.core.arrays import Bools, Floats, Pixels
 from fincount.media.source import as_rgb
 from fincount.training.augment.scene import (
     BACKGROUND,
@@ -31,6 +31,8 @@ def render(scene: Scene, rng: Rng, may_relabel: bool) -> None:
     """Leave raw sonar raw, or draw it as a viewer would. Some scenes then become stills."""
     is_raw, style = scene.layers.ndim == 3, rng.random()
     stays_raw, removed = is_raw and style < 0.35, is_raw and may_relabel and style > 0.75
+    if is_raw and may_relabel and rng.random() < 0.6:
+        cut_off(scene, rng)
     if stays_raw:
         vary_gain(scene, rng)
     elif removed:
@@ -49,6 +51,21 @@ def render(scene: Scene, rng: Rng, may_relabel: bool) -> None:
     if rng.random() < 0.25:
         coarsen(scene, rng)
     degrade(scene, rng)
+
+
+def cut_off(scene: Scene, rng: Rng) -> None:
+    """Give a crop from within the fan a black side. The network sets its contrast by the whole
+    picture, and a whole picture always has some."""
+    if not scene.layers[IMAGE, ::8, ::8].all():
+        return
+    (width, height), slope = scene.size_wh, rng.uniform(0.15, 0.3)
+    middle, side = width * rng.uniform(0.3, 0.42), rng.choice([-1, 1])
+
+    def inside(x: Floats, y: Floats) -> Bools:
+        return side * (x - width / 2) < middle - slope * (y - height / 2)
+
+    scene.layers *= inside(np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5)
+    scene.fish = scene.fish[inside(*scene.fish[:, :2].T)]
 
 
 def vary_gain(scene: Scene, rng: Rng) -> None:
