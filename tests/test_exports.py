@@ -218,3 +218,10 @@ def test_maxn_by_taxon_has_zeros_but_none_for_what_was_not_read(footage, tmp_pat
         ["campaignid,opcode,family,genus,species,count", "Bay,A1,Gadidae,Gadus,morhua,2"],
     )
     assert "CheckEM will fill in zeros: A3" in caplog.text
+
+
+def test_a_yolo_set_loses_the_frames_that_a_correction_dropped(results, tmp_path):
+    folder = export(results, "yolo", tmp_path / "set")
+    Person(results).mark("dive.mp4", 0, 359, present=False)
+    labels = read_labels(export(results, "yolo", folder), unvisited="empty")
+    assert sorted(labels.frames["count"]) == [0, 3]

@@ -42,3 +42,5 @@ def draw_worst(predicted: Predicted, frames: pd.DataFrame, labels: LabelSet, fol
         guess = f"p {row.p_fish:.2f}" if np.isnan(row.expected) else f"{row.expected:.1f}"
         drawn = draw_overlay(picture, heat, points, f"label {truth}, model {guess}", _LONGEST_SIDE)
         outputs.write(folder / f"{rank:02d}_{path.stem}.jpg", as_jpeg(drawn))
+    for earlier in outputs.outdated(folder, "[0-9][0-9]_*.jpg"):
+        earlier.unlink()

@@ -41,6 +41,7 @@ class Outputs:
 
     def __init__(self, overwrite: bool = False) -> None:
         self._overwrite = overwrite
+        self._written: set[Path] = set()
         self._lists: dict[Path, dict[str, set[str]]] = {}
 
     def is_export(self, path: Path) -> bool:
@@ -76,6 +77,7 @@ class Outputs:
             with replacing(path) as draft:
                 yield draft
                 self._list(path, fingerprint(draft))
+            self._written.add(path)
         except PermissionError as error:
             cause = "it cannot be written; if another program has it open, close it there"
             raise InputError(path, cause) from error
@@ -85,6 +87,10 @@ class Outputs:
     def write(self, path: Path, content: str | bytes) -> None:
         with self.writing(path) as draft:
             draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def outdated(self, folder: Path, pattern: str) -> list[Path]:
+        """Files that an earlier export left, which this one has not written and nobody changed."""
+        return [p for p in folder.glob(pattern) if p not in self._written and self._is_listed(p)]
 
     def _is_listed(self, path: Path) -> bool:
         contents = self._listed(path.parent).get(path_text(path.name))

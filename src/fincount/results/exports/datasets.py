@@ -41,6 +41,12 @@ def write_yolo(request: Request) -> Path:
         request.outputs.claim(folder / name)
     for name, text in texts.items():
         request.outputs.write(folder / name, text)
+    # YOLO trains on whatever lies there, so frames that a correction has dropped must go.
+    for path in request.outputs.outdated(folder, "labels/*"):
+        path.unlink()
+    for path in request.outputs.outdated(folder, "images/*"):
+        if not (folder / "labels" / f"{path.stem}.txt").exists():
+            path.unlink()
     return folder
 
 
