@@ -1,5 +1,7 @@
 """The audit's estimator, and an audit's life in a results folder."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from footage import seconds, write_video
 
 from fincount.analysis import audit
 from fincount.labels.acts import AUDIT_QUEUE, FrameLabel, Mark
+from fincount.model.file import frame_key
 from fincount.results.audit import Audit
 from fincount.results.output import write_outputs
 from fincount.results.view import SurveyView
@@ -80,6 +83,13 @@ def test_an_audit_keeps_its_frames_and_its_mean(footage, tmp_path, survey):
     frames = pd.read_csv(folder / "audit_frames.csv")
     mean = frames["weight"] @ frames["count"] / table.loc["all", "frames"]
     assert mean == pytest.approx(table.loc["all", "mean_count"], abs=1e-3)
+
+    view = SurveyView(folder)
+    first = view.recording(frames["recording"].eq("b.mp4").astype(int)[0])
+    learned = {frame_key(first.info.files[0].content, frames["frame"][0])}
+    with patch.object(SurveyView, "learned", return_value=learned):
+        count(folder)
+        assert not is_green(folder)
 
     assert len(draw(folder, 10).frames) == 20
     (footage / "broken.mp4").unlink()

@@ -18,6 +18,7 @@ from test_learning import with_weed
 import fincount
 from fincount.results.results import Results
 from fincount.results.view import SurveyView
+from fincount.simulate.recordings import Scenario, write_scenarios
 
 
 @pytest.fixture(scope="module")
@@ -355,6 +356,24 @@ def test_the_audit_is_blind_everywhere_and_gives_a_number(page, folder, server):
     page.get_by_role("button", name="Draw").click()
     shows(page, "#progress", "1 of")
     assert accepted(folder) == {30: 2}
+
+
+def test_sonar_has_an_echogram_and_a_fish_is_measured_with_two_clicks(
+    footage, survey, serve, visit
+):
+    scene = Scenario(fish=5, frames=12, window_m=(3, 8), beams=48, fps=3)
+    write_scenarios(footage, [scene], seed=0)
+    folder = survey(footage, model="sonar").folder
+    page = visit(serve(folder).address)
+    settle(page)
+    page.wait_for_function("echogram.getContext('2d').getImageData(300, 40, 1, 1).data[3]")
+    page.keyboard.press("m")
+    box = page.locator("#picture").bounding_box()
+    for share in (0.4, 0.6):
+        page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] * share)
+    shows(page, "#notice", "Measured a fish")
+    ((_, _, length),) = Results(folder).view.recording(0).labels[0].others
+    assert abs(length.y_end - length.y) == pytest.approx(1, rel=0.1)
 
 
 def test_moved_footage_is_named_and_can_be_pointed_to(footage, survey, tmp_path, serve, visit):

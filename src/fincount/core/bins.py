@@ -33,7 +33,7 @@ def bin_edges(first_s: float, last_s: float, bin_s: float, clock: datetime | Non
     walls = (wall - into_bin + n * step for n in range(math.ceil((last_s - first_s) / bin_s) + 3))
     edges = np.array([(each.replace(tzinfo=zone) - origin).total_seconds() for each in walls])
     edges = np.unique(np.r_[min(edges[0], first_s), edges[1:]])
-    return edges[: max(1, np.searchsorted(edges, last_s - 1e-6)) + 1]
+    return edges[: max(1, int(np.searchsorted(edges, last_s - 1e-6))) + 1]
 
 
 def _even(first_s: float, last_s: float, bin_s: float) -> Floats:

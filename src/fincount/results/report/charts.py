@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from fincount.core.arrays import Bools, Floats, Pixels
 from fincount.core.durations import clock_text
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _AXIS = 640, 48, 36, 28, 28
+_WIDTH, _LEFT, _RIGHT, _TOP, _AXIS = 640, 48, 46, 28, 28
 _SPAN = _WIDTH - _LEFT - _RIGHT
 _MOST_STEPS = 240
 _DAY_S = 86_400
@@ -168,7 +168,7 @@ def comparison_chart(title: str, bars: Sequence[Bar]) -> Markup:
     levels = _levels(0, max(reached, default=1))
 
     def x(value: Floats | float) -> Floats:
-        return np.round(_LEFT + np.asarray(value) / levels[-1] * _SPAN, 1)
+        return np.asarray(_LEFT + np.asarray(value) / levels[-1] * _SPAN).round(1)
 
     body = "".join(
         f'<path class="grid" d="M{x(level):g} {_TOP}V{floor}"/>'
@@ -183,7 +183,7 @@ def comparison_chart(title: str, bars: Sequence[Bar]) -> Markup:
             body += f'<path class="band" d="M{_LEFT} {y - 7}H{x(bar.value):g}v14H{_LEFT}z"/>'
         if bar.low is not None and bar.high is not None:
             body += f'<path class="line" d="M{x(bar.low):g} {y - 5}v10v-5H{x(bar.high):g}v-5v10"/>'
-        body += _dots("single", x(np.array(bar.dots)), y + np.arange(len(bar.dots)) * 2 % 9 - 4)
+        body += _dots("single", x(np.array(bar.dots)), y + np.arange(len(bar.dots), dtype=float) * 2 % 9 - 4)
     return _figure(floor + _AXIS, title, body)
 
 
@@ -191,9 +191,9 @@ def histogram(title: str, values: Floats) -> Markup:
     height = 170
     floor, ticks = height - _AXIS, _levels(0, float(values.max()))
     counts, edges = np.histogram(values, 5 * (len(ticks) - 1), (0, ticks[-1]))
-    y, grid = _value_axis(0, counts.max(), floor)
+    y, grid = _value_axis(0, float(counts.max()), floor)
     x = Axis(0, ticks[-1]).x
-    columns = zip(x(edges), x(edges[1:]), y(counts), strict=False)
+    columns = zip(x(edges), x(edges[1:]), y(counts.astype(float)), strict=False)
     path = "".join(f"M{a:.1f} {floor}V{top:g}H{b - 1:.1f}V{floor}z" for a, b, top in columns)
     places = zip(x(ticks), ticks, strict=True)
     labels = "".join(_text(at, height - 7, f"{tick:g}", "middle") for at, tick in places)

@@ -125,7 +125,7 @@ def site_charts(recordings: Sequence[RecordingView], rows: list[Record]) -> dict
     commonest = sorted(by_taxon, key=lambda t: -sum(row["mean_maxn"] or 0 for row in by_taxon[t]))
     for taxon in commonest[:_CHARTED_TAXA]:
         bars = [_maxn_bar(row) for row in by_taxon[taxon]]
-        charts[f"{taxon} by site"] = comparison_chart(f"{taxon}: mean MaxN", bars)
+        charts[f"{taxon} by site"] = comparison_chart(f"{taxon}: mean MaxN, suggestions included", bars)
     return charts
 
 

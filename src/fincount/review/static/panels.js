@@ -108,12 +108,14 @@ function showAudit({ estimate, notes, drawn }) {
   const interval = mean != null && `Mean count ${figure(mean)}, 95% interval ${figure(low)} to ${figure(high)}`;
   say("#estimate", interval && `${interval}${checked < drawn ? ", so far" : ""}.`);
   say("#audit-notes", notes.join(" "));
+  if (drawn) $("#audit-size").defaultValue = drawn;
   $("#audit-size").dispatchEvent(new Event("input"));
 }
 
 export function showForecast({ least, width, mean }) {
-  const reach = width === null ? "" : ` Expect an interval about ${figure(width)} wide, around a mean near ${figure(mean)}.`;
-  say("#forecast", `At least ${least} frames are needed.${reach}`);
+  const around = state.queue?.audit?.estimate ? "" : `, around a mean near ${figure(mean ?? 0)}`;
+  const reach = width ? `Expect an interval about ${figure(width)} wide${around}.` : "This many is every frame, so the mean will be exact.";
+  say("#forecast", `At least ${least} frames are needed. ${width === null ? "" : reach}`);
 }
 
 function opinionOf({ model, blind, sampled }) {
