@@ -63,7 +63,9 @@ def _nearest(observations: Observations, rows: Ints, spots: Floats) -> Ints:
     apart = np.linalg.norm(observations.candidates.xy[candidates] - spots[spot, :2], axis=1)
     ranked = np.lexsort((apart, spot))
     best = ranked[np.diff(spot[ranked], prepend=-1) != 0]
-    return np.asarray(candidates[best[apart[best] <= spots[spot[best], 2]]])
+    reach: Floats = spots[spot, 2]
+    within: Bools = apart <= reach
+    return np.asarray(candidates[best][within[best]])
 
 
 def counts_after_verdicts(samples: Frames, frame_of: Ints, is_fish: Bools, verdict: Ints) -> Frames:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fincount.analysis.taxa import EMBEDDING, by_track
 from fincount.analysis.tracks import Members, best_views
-from fincount.core.arrays import Floats, Ints
+from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.columns import Columns
 from fincount.core.detections import Detections
 from fincount.core.observations import Observations
@@ -94,7 +94,8 @@ def _views(recording: RecordingView, known: Ints) -> tuple[Detections, Frames, I
     raw = np.flatnonzero(np.isin(found.track, wanted))
     strongest = np.zeros(found.track.max(initial=0) + 1)
     np.maximum.at(strongest, found.track[raw], found.score[raw])
-    raw = raw[found.score[raw] >= 0.5 * strongest[found.track[raw]]]
+    clear: Bools = found.score >= 0.5 * strongest[found.track]
+    raw = raw[clear[raw]]
     raw = raw[best_views(found[raw])] if len(raw) else raw
     added = np.flatnonzero((keys < 0) & np.isin(keys, wanted))
     return (

@@ -183,7 +183,9 @@ def comparison_chart(title: str, bars: Sequence[Bar]) -> Markup:
             body += f'<path class="band" d="M{_LEFT} {y - 7}H{x(bar.value):g}v14H{_LEFT}z"/>'
         if bar.low is not None and bar.high is not None:
             body += f'<path class="line" d="M{x(bar.low):g} {y - 5}v10v-5H{x(bar.high):g}v-5v10"/>'
-        body += _dots("single", x(np.array(bar.dots)), y + np.arange(len(bar.dots), dtype=float) * 2 % 9 - 4)
+        body += _dots(
+            "single", x(np.array(bar.dots)), y + np.arange(len(bar.dots), dtype=float) * 2 % 9 - 4
+        )
     return _figure(floor + _AXIS, title, body)
 
 

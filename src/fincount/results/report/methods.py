@@ -92,8 +92,8 @@ def _checks(read: Sequence[RecordingView]) -> Iterator[str]:
     counted = {"frame": frames, "stretch": stretches, "track": tracks}
     if not (checked := [_some(n, noun) for noun, n in counted.items() if n]):
         yield (
-            "No count was corrected by a person outside an audit."
-            if files
+            "No count was checked by a person outside the audit."
+            if any(each.accepted for each in read)
             else ("No count was checked by a person.")
         )
         return

@@ -88,7 +88,8 @@ def _charts(recording: RecordingView) -> dict[str, Markup]:
     blank = np.full(len(frames), np.nan)
     values = (frames.count, frames.count_low, frames.count_high)
     series = Series(axis, places, spans, *(values if counts else (frames.p_fish, blank, blank)))
-    events = [(event["start_s"], event["end_s"]) for event in recording.events]
+    step_s = 1 / recording.survey.run.settings.fps
+    events = [(event["start_s"], event["end_s"] + step_s) for event in recording.events]
     title = "fish in frame" if counts else "probability of fish"
     charts = {"counts": series_chart(title, series, events, frames.checked & (frames.stretch < 0))}
     if recording.passage.has_ranges and len(fish := recording.fish):
@@ -125,7 +126,9 @@ def site_charts(recordings: Sequence[RecordingView], rows: list[Record]) -> dict
     commonest = sorted(by_taxon, key=lambda t: -sum(row["mean_maxn"] or 0 for row in by_taxon[t]))
     for taxon in commonest[:_CHARTED_TAXA]:
         bars = [_maxn_bar(row) for row in by_taxon[taxon]]
-        charts[f"{taxon} by site"] = comparison_chart(f"{taxon}: mean MaxN, suggestions included", bars)
+        charts[f"{taxon} by site"] = comparison_chart(
+            f"{taxon}: mean MaxN, suggestions included", bars
+        )
     return charts
 
 
