@@ -34,8 +34,9 @@ def candidates(recording: RecordingView) -> list[Candidate]:
         taxa.taxon, taxa.maxn, taxa.maxn_sample.tolist(), taxa.confirmed_maxn, strict=True
     ):
         done = _done(recording, taxon)
-        unsettled = not done or (maxn > named and row not in [each.row for each in done])
-        found += done + [Candidate(row, taxon, None)] * unsettled
+        found += done
+        if not done or (maxn > named and row not in [each.row for each in done]):
+            found.append(Candidate(row, taxon, None))
     return found
 
 
