@@ -36,7 +36,7 @@ def adapt(
         say(f"Learned from {done.frames:,} labelled frame{'s' * (done.frames != 1)}.")
     if done.held_back:
         say(
-            f"Mean error on {done.held_back:,} frames, each held back from its lesson: "
+            f"Mean error on {done.held_back:,} held-back frame{'s' * (done.held_back != 1)}: "
             f"{done.error_before:.2f} fish before, {done.error_after:.2f} after."
         )
     say(f"Report: {done.results.report}" if done.results else f"Wrote {done.path}")
