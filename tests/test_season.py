@@ -164,7 +164,7 @@ def test_only_new_or_changed_work_is_done_again(footage, tmp_path, survey):
 @pytest.fixture(scope="module")
 def long_footage(tmp_path_factory):
     folder = tmp_path_factory.mktemp("long")
-    clip = write_video(folder / "0.mp4", seconds(*range(12), rate=20), rate=3)
+    clip = write_video(folder / "0.mp4", seconds(*range(6), rate=20) * 2, rate=3)
     for number in range(1, 8):
         (folder / f"{number}.mp4").write_bytes(clip.read_bytes())
     return folder
