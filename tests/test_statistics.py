@@ -80,9 +80,7 @@ def noisy_frames(rng, frames):
 
 
 def fitted_intervals(evidence, counts):
-    return fit_intervals(
-        Calibration(), evidence.density_sum, evidence.uncertainty, Truth.of(counts)
-    )
+    return fit_intervals(Calibration(), evidence.density_sum, evidence, Truth.of(counts))
 
 
 def covered(evidence, counts, calibration):

@@ -67,7 +67,7 @@ def learn(observations: Observations, marks: Sequence[Marks], calibration: Calib
     true, after, before = (
         e[counted] for e in (examples.counts, after, examples.expected(calibration))
     )
-    adapted = widened(adapted, after, examples.observations.frames.uncertainty[counted], true)
+    adapted = widened(adapted, after, examples.observations.frames[counted], true)
     errors = (float(np.abs(each.round() - true).mean()) for each in (before, after))
     return Adapted(adapted, len(true), *errors)
 

@@ -1,6 +1,7 @@
 """Fit a model's calibration to frames that it was not trained on."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +10,18 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 from fincount.analysis.calibration import Calibration
-from fincount.analysis.counts import FrameSums, error_scale, expected_count
+from fincount.analysis.counts import (
+    FrameSums,
+    error_scale,
+    expected_count,
+    reach,
+    still_error_scale,
+)
 from fincount.analysis.metrics import recall_threshold
 from fincount.analysis.rescore import expit
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.columns import Columns
+from fincount.core.observations import FrameOutputs
 
 COVERAGE = 0.9
 MIN_FRAMES = 30
@@ -29,7 +37,7 @@ _FITTED = {
     "peak_weight": ((0.0, 1.0), 0.5),
     "peak_threshold": ((0.1, 0.7), 0.1),
     "peak_softness": ((0.15, 0.6), 0.2),
-    "closer_shift": ((-1.0, 1.0), 0.5),
+    "still_shift": ((-1.0, 1.0), 0.5),
     "density_gain": ((0.5, 2.0), 0.4),
 }
 
@@ -61,7 +69,7 @@ def fit_counts(start: Calibration, sums: FrameSums, truth: Truth) -> Calibration
     for fold in np.unique(folds):
         fitted = fit_counting(start, sums[folds != fold], truth[folds != fold])
         unseen[folds == fold] = expected_count(sums[folds == fold], fitted)
-    return fit_intervals(fit_counting(start, sums, truth), unseen, sums.uncertainty, truth)
+    return fit_intervals(fit_counting(start, sums, truth), unseen, sums, truth)
 
 
 def fit_counting(start: Calibration, sums: FrameSums, truth: Truth) -> Calibration:
@@ -92,28 +100,34 @@ def fit_counting(start: Calibration, sums: FrameSums, truth: Truth) -> Calibrati
 
 
 def fit_intervals(
-    start: Calibration, expected: Floats, uncertainty: Floats, truth: Truth
+    start: Calibration, expected: Floats, sums: FrameSums, truth: Truth
 ) -> Calibration:
     """The narrowest intervals that cover nine frames in ten in every water, by band of the count.
 
+    Pictures that were judged alone err more, and get their own if there are enough of both kinds.
     With too few frames, those of `start` stay.
     """
     if len(truth) < MIN_FRAMES:
         return replace(start, frames=len(truth))
-    errors = (truth.count - expected) / error_scale(expected, uncertainty)
+    errors = (truth.count - expected) / error_scale(expected, sums.uncertainty)
+    alone = sums.still & (min(sums.still.sum(), (~sums.still).sum()) >= MIN_FRAMES)
+    lone_errors = (truth.count - expected) / still_error_scale(expected, sums.uncertainty)
+    still_reach = _reach(lone_errors[alone], truth.water[alone]) if alone.any() else None
+    expected, errors, water = expected[~alone], errors[~alone], truth.water[~alone]
     edges: list[float] = []
     for edge in _BAND_EDGES:
         in_band = (expected >= (edges[-1] if edges else 0)) & (expected < edge)
         if min(in_band.sum(), (expected >= edge).sum()) >= MIN_FRAMES:
             edges.append(edge)
     bands = np.searchsorted(edges, expected, "right")
-    reaches = [_reach(errors[bands == n], truth.water[bands == n]) for n in range(len(edges) + 1)]
+    reaches = [_reach(errors[bands == n], water[bands == n]) for n in range(len(edges) + 1)]
     below, above = zip(*reaches, strict=True)
     return replace(
         start,
         band_edges=tuple(edges),
         band_reach=above,
         band_reach_below=below,
+        still_reach=still_reach,
         largest_count=float(truth.count.max()),
         frames=len(truth),
     )
@@ -133,39 +147,43 @@ def _reach(errors: Floats, water: Ints) -> tuple[float, float]:
 
 
 def widened(
-    fitted: Calibration, expected: Floats, uncertainty: Floats, true: Floats
+    fitted: Calibration, expected: Floats, frames: FrameOutputs, true: Floats
 ) -> Calibration:
     """Intervals made as much wider as these held-back frames need, and never narrower: a few
     frames can show that an interval misses, but not that it has room to spare."""
     if len(true) < _MIN_PER_CLASS:
         return fitted
-    band = np.searchsorted(fitted.band_edges, expected, "right")
-    reach = np.where(
-        true < expected, *(np.take(r, band) for r in (fitted.reach_below, fitted.band_reach))
-    )
+    allowed = np.where(true < expected, *reach(fitted, expected, frames.uncertainty, frames.still))
     # A count that rounds to the true one is inside its interval, however narrow that is.
     errors = np.abs(true - expected) * (expected.round() != true)
-    needed = errors / (np.maximum(reach, 0.1) * error_scale(expected, uncertainty))
+    needed = errors / allowed.clip(0.1)
     factor = max(1.0, float(np.quantile(needed, COVERAGE)))
-    below, above = (
-        tuple(round(factor * reach, 3) for reach in each)
-        for each in (fitted.reach_below, fitted.band_reach)
-    )
-    return replace(fitted, band_reach=above, band_reach_below=below)
+    return _with_reach(fitted, lambda each: round(factor * each, 3))
 
 
 def for_other_sites(fitted: Calibration) -> Calibration:
     """A few held-out sites can all happen to be easy. So for a model that is meant to travel, no
     interval is tighter than the network's own uncertainty implies."""
-    below, above = (
-        tuple(max(reach, _NORMAL_REACH) for reach in each)
-        for each in (fitted.reach_below, fitted.band_reach)
+    return _with_reach(fitted, lambda each: max(each, _NORMAL_REACH))
+
+
+def _with_reach(fitted: Calibration, change: Callable[[float], float]) -> Calibration:
+    still = fitted.still_reach
+    return replace(
+        fitted,
+        band_reach=tuple(map(change, fitted.band_reach)),
+        band_reach_below=tuple(map(change, fitted.reach_below)),
+        still_reach=still and (change(still[0]), change(still[1])),
     )
-    return replace(fitted, band_reach=above, band_reach_below=below)
 
 
-def fit_presence(start: Calibration, sums: FrameSums, present: Bools) -> Calibration:
-    """Logistic regression on the strongest peak and the density's sum, and the event threshold."""
+def fit_presence(
+    start: Calibration, sums: FrameSums, present: Bools, highest: float = 0.5
+) -> Calibration:
+    """Logistic regression on the strongest peak and the density's sum, and the event threshold.
+
+    That is never above `highest`: at a new site, one that suits easy frames would lose fish.
+    """
     if min(present.sum(), (~present).sum()) < _MIN_PER_CLASS:
         return start
     features = sums.presence_features()
@@ -178,8 +196,7 @@ def fit_presence(start: Calibration, sums: FrameSums, present: Bools) -> Calibra
     top, total, offset = minimize(cost, prior, bounds=[*slopes, (None, None)]).x.tolist()
     fitted = replace(start, presence_weights=(top, total, offset))
     fish = expit(features @ fitted.presence_weights)[present]
-    # Never above a half: at a new site, a threshold that suits easy frames would lose fish.
-    return replace(fitted, fish_threshold=float(np.clip(recall_threshold(fish), 0.05, 0.5)))
+    return replace(fitted, fish_threshold=float(np.clip(recall_threshold(fish), 0.05, highest)))
 
 
 def conformal_quantile(scores: Floats, coverage: float) -> float:

@@ -24,13 +24,15 @@ class Calibration:
         counts: False for a model that only tells fish from no fish.
         peak_threshold: The score at which a candidate counts for half a fish. It counts for nearly
             all or none of one a few times `peak_softness` further on, in log odds.
-        closer_shift: How much lower that threshold lies, in log odds, after a closer look.
+        still_shift: How much lower that threshold lies, in log odds, in a crowded picture that is
+            judged alone. Without motion to give them away, more of its fish are missed.
         peak_weight: The candidates' share of the count. The rest is the density's sum, times
             `density_gain`, which still holds where fish are too dense to tell apart.
         presence_weights: Give `p_fish` from the top score, the density's sum and a constant.
         fish_threshold: The `p_fish` from which a frame is taken to have fish.
         band_reach: For each band of the count, how many times the error scale an interval reaches
             up. It reaches as far down, unless there is a `band_reach_below`.
+        still_reach: Down and up, in a scale of its own, for a picture that is judged alone.
         frames: How many frames the intervals were fitted on, with up to `largest_count` fish.
         discounts_scenery: Whether maps pass through `Maps.without_scenery`.
         keeps_to_fan: Whether what lies beside the fan of rendered sonar is left out.
@@ -42,13 +44,14 @@ class Calibration:
     peak_weight: float = 0.0
     peak_threshold: float = 0.35
     peak_softness: float = 0.3
-    closer_shift: float = 0.0
+    still_shift: float = 0.0
     density_gain: float = 1.0
     presence_weights: tuple[float, float, float] = (1.0, 0.0, 0.0)
     fish_threshold: float = 0.5
     band_edges: tuple[float, ...] = ()
     band_reach: tuple[float, ...] = (6.0,)
     band_reach_below: tuple[float, ...] = ()
+    still_reach: tuple[float, float] | None = None
     largest_count: float = 0.0
     frames: int = 0
     discounts_scenery: bool = False

@@ -60,10 +60,11 @@ class FrameSums:
     density_sum: Floats
     top: Floats
     uncertainty: Floats
+    still: Bools
     peaks: Callable[[Calibration], Floats]
 
     def __getitem__(self, rows: Rows) -> FrameSums:
-        arrays = self.density_sum[rows], self.top[rows], self.uncertainty[rows]
+        arrays = self.density_sum[rows], self.top[rows], self.uncertainty[rows], self.still[rows]
         return FrameSums(*arrays, lambda rules: self.peaks(rules)[rows])
 
     def presence_features(self) -> Floats:
@@ -81,7 +82,7 @@ def sums_of(observations: Observations, calibration: Calibration) -> FrameSums:
         return np.bincount(observations.frame_of, shares, len(frames)).astype(float)
 
     densities, tops, doubts = np.array([frames.density_sum, frames.top, frames.uncertainty], float)
-    alone = FrameSums(densities, tops, doubts, peaks)
+    alone = FrameSums(densities, tops, doubts, frames.still, peaks)
     return _pooled(alone, frames, calibration) if calibration.pools_frames else alone
 
 
@@ -91,7 +92,7 @@ def counts_from(sums: FrameSums, calibration: Calibration) -> Counts:
         unknown = np.full(len(p_fish), np.nan)
         return Counts(unknown, unknown, unknown, unknown, unknown, p_fish)
     expected = expected_count(sums, calibration)
-    low, high = interval(calibration, expected, sums.uncertainty)
+    low, high = interval(calibration, expected, sums.uncertainty, sums.still)
     return Counts(expected.round(), expected, low, high, sums.uncertainty, p_fish)
 
 
@@ -104,19 +105,37 @@ def expected_count(sums: FrameSums, calibration: Calibration) -> Floats:
 
 
 def interval(
-    calibration: Calibration, expected: Floats, uncertainty: Floats
+    calibration: Calibration, expected: Floats, uncertainty: Floats, still: Bools | bool = False
 ) -> tuple[Floats, Floats]:
     """The whole numbers that lie within reach of the estimate."""
-    band = np.searchsorted(calibration.band_edges, expected, "right")
-    scale = error_scale(expected, uncertainty)
+    below, above = reach(calibration, expected, uncertainty, still)
     # Nothing was measured above the largest calibration count, so the interval opens up there.
     beyond = 0.3 * np.maximum(0, expected - calibration.largest_count) + 1e-6
-    low = np.ceil(expected - np.take(calibration.reach_below, band) * scale - beyond)
-    high = np.floor(expected + np.take(calibration.band_reach, band) * scale + beyond)
+    low = np.ceil(expected - below - beyond)
+    high = np.floor(expected + above + beyond)
     whole = expected.round()
     low, high = np.abs(np.minimum(low, whole).clip(0)), np.maximum(high, whole)
     # Where there is one fish, another can hide behind it, so no such count is ever certain.
     return low, high + ((low == high) & (whole > 0))
+
+
+def reach(
+    calibration: Calibration, expected: Floats, uncertainty: Floats, still: Bools | bool
+) -> Floats:
+    """Two rows: how many fish each frame's interval reaches down, and up."""
+    band = np.searchsorted(calibration.band_edges, expected, "right")
+    by_band = np.array([calibration.reach_below, calibration.band_reach])[:, band]
+    usual = by_band * error_scale(expected, uncertainty)
+    if calibration.still_reach is None:
+        return np.asarray(usual)
+    alone = np.outer(calibration.still_reach, still_error_scale(expected, uncertainty))
+    return np.where(still, np.maximum(alone, usual), usual)
+
+
+def still_error_scale(expected: Floats, uncertainty: Floats) -> Floats:
+    """A clear picture is counted well alone. Once there is doubt, many fish may be hidden, and
+    more doubt adds little."""
+    return np.asarray((uncertainty**2 + 0.02) / (uncertainty**2 + 1) + 0.008 * expected)
 
 
 def error_scale(expected: Floats | float, uncertainty: Floats) -> Floats:
@@ -147,6 +166,7 @@ def _pooled(alone: FrameSums, frames: FrameOutputs, calibration: Calibration) ->
         mean(alone.density_sum),
         mean(alone.top),
         mean(alone.uncertainty),
+        alone.still,
         lambda rules: mean(alone.peaks(rules)),
     )
 

@@ -61,7 +61,7 @@ def _terms(found: Detections, frames: FrameOutputs, frame_of: Ints, odds: Floats
 def thresholds(frames: FrameOutputs, calibration: Calibration) -> Floats:
     """By frame, the log odds at which a candidate is as likely a fish as not."""
     usual = logit(np.array(calibration.peak_threshold))
-    return np.asarray(usual - calibration.closer_shift * (frames.zoom > 1))
+    return np.asarray(usual - calibration.still_shift * (frames.still & (frames.zoom > 1)))
 
 
 def logit(p: Floats) -> Floats:

@@ -26,17 +26,16 @@ class Architecture:
 
 @dataclass(frozen=True)
 class CloserLook:
-    """A frame is looked at again, `zoom` times as large each way, if the first look shows `many`
-    fish, or `small` of them under `small_pixels` across. A fish here has `least_score` or more.
+    """When a frame is looked at again, `zoom` times as large or as small each way.
 
-    One of `large_pixels` earns a look at a picture that is as many times smaller.
+    Larger, if the first look shows `many` candidates of `least_score`, as small fish and crowds
+    do. Smaller, if it shows one of `large_score` that is `large_pixels` across.
     """
 
     zoom: float = 2.0
-    least_score: float = 0.25
-    many: int = 12
-    small: int = 3
-    small_pixels: float = 20.0
+    least_score: float = 0.12
+    many: int = 10
+    large_score: float = 0.2
     large_pixels: float = 48.0
 
 

@@ -54,7 +54,10 @@ def look(card: Card, backend: OnnxBackend, frames: Iterable[Frame]) -> Iterator[
     for batch in batched(frames, backend.batch_size, strict=False):
         seen = at_zoom(list(batch), 1.0)
         if rule:
-            wanted = [further_looks(maps, rule, stride) for _, maps in seen]
+            wanted = [
+                further_looks(frame, maps, rule, stride)
+                for frame, (_, maps) in zip(batch, seen, strict=True)
+            ]
             closer, wider = (
                 iter(at_zoom(list(compress(batch, flags)), zoom))
                 for flags, zoom in zip(

@@ -13,14 +13,19 @@ from fincount.model.card import CloserLook
 from fincount.model.maps import Maps
 
 _REMEMBERED = 24
+_LEAST_ZOOM = 1.4
 
 
-def further_looks(first_look: Maps, rule: CloserLook, stride: int) -> tuple[bool, bool]:
+def further_looks(
+    frame: Frame, first_look: Maps, rule: CloserLook, stride: int
+) -> tuple[bool, bool]:
     """Whether to look again from closer, for many or small fish, and from afar, for large ones."""
     peaks = first_look.peaks()
-    columns, rows = peaks[peaks[:, 2] >= rule.least_score, :2].astype(int).T
+    columns, rows = peaks[peaks[:, 2] >= rule.large_score, :2].astype(int).T
     sizes = np.sqrt(first_look.sizes[:, rows, columns].prod(axis=0)) * stride
-    closer = len(sizes) >= rule.many or int((sizes < rule.small_pixels).sum()) >= rule.small
+    # Enlarging a picture that has no more detail would only add false fish.
+    has_detail = frame.picture.placement.zoom >= _LEAST_ZOOM
+    closer = has_detail and int((peaks[:, 2] >= rule.least_score).sum()) >= rule.many
     return closer, bool((sizes >= rule.large_pixels).any())
 
 

@@ -55,9 +55,12 @@ def calibrate(model: Model, plan: Plan, progress: Progress) -> tuple[Calibration
     """Fit the model's calibration afresh. The papers' counts stay as published."""
     fitted, head = model.card.calibration, plan.recipe.architecture.head
     sums, truth = _held_out(model, plan, progress)
+    tried_widely = truth["water"].nunique() >= _ENOUGH_WATERS
     if head in ("pyramid", "tarling"):
         told = (truth["present"] | truth["complete"]).to_numpy()
-        fitted = fit_presence(fitted, sums[told], truth["present"].to_numpy(bool)[told])
+        fitted = fit_presence(
+            fitted, sums[told], truth["present"].to_numpy(bool)[told], 0.7 if tried_widely else 0.5
+        )
     if fitted.counts:
         counted = truth["count"].notna().to_numpy()
         known = Truth(*(truth[name].to_numpy()[counted] for name in ("count", "water", "clip")))
@@ -65,8 +68,8 @@ def calibrate(model: Model, plan: Plan, progress: Progress) -> tuple[Calibration
             fitted = fit_counts(fitted, sums[counted], known)
         else:
             expected = expected_count(sums[counted], fitted)
-            fitted = fit_intervals(fitted, expected, sums.uncertainty[counted], known)
-        if plan.holds_out_sites and len(set(known.water)) < _ENOUGH_WATERS:
+            fitted = fit_intervals(fitted, expected, sums[counted], known)
+        if plan.holds_out_sites and not tried_widely:
             fitted = for_other_sites(fitted)
     return fitted, _accuracy(sums, truth, fitted)
 
