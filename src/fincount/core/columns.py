@@ -36,9 +36,10 @@ class Columns:
         names = parts[0].columns()
         return cls(**{n: np.concatenate([getattr(part, n) for part in parts]) for n in names})
 
-    def pack(self) -> bytes:
+    def pack(self, compress: bool = True) -> bytes:
         """Bytes for `unpack`. Nothing is pickled."""
-        return msgspec.msgpack.encode({n: _pack(column) for n, column in self.columns().items()})
+        columns = self.columns().items()
+        return msgspec.msgpack.encode({name: _pack(column, compress) for name, column in columns})
 
     @classmethod
     def unpack(cls, packed: bytes | memoryview) -> Self:
@@ -61,11 +62,11 @@ class _Packed(msgspec.Struct, array_like=True):
     encoding: str = "plain"
 
 
-def _pack(column: NDArray[Any]) -> _Packed:
+def _pack(column: NDArray[Any], compress: bool) -> _Packed:
     constant = len(column) > 1 and (column == column[0]).all()
     kept = column[:1] if constant else column
     data = msgspec.msgpack.encode(kept.tolist()) if column.dtype.hasobject else kept.tobytes()
-    if constant or len(data) <= 256:
+    if constant or not compress or len(data) <= 256:
         encoding = "constant" if constant else "plain"
         return _Packed(column.dtype.str, column.shape, memoryview(data), encoding)
     # Like bytes of each number go together, since the high ones seldom change.

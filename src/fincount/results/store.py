@@ -110,7 +110,8 @@ class StoreWriter:
         windows: Mapping[bytes, tuple[int, int]] | None = None,
     ) -> None:
         """Add the next recording. `windows` has the rows of each cached window, by its key."""
-        parts = {"frames": frames.pack(), "observations": observations.pack()}
+        # Every recording's frames are read when a survey opens, and they are a small part of it.
+        parts = {"frames": frames.pack(compress=False), "observations": observations.pack()}
         digest = hashlib.sha256(parts["frames"])
         digest.update(parts["observations"])
         id = digest.hexdigest()[:24]
