@@ -19,7 +19,8 @@ import numpy as np
 import pandas as pd
 
 import fincount
-from fincount.results.output import publish
+from fincount.results.output import write_outputs
+from fincount.results.view import SurveyView
 
 FORMATS = ["clips", "overlay", "via", "viame", "megadetector"]
 WARM_UP_STEPS, TIMED_STEPS = 6, 50
@@ -55,7 +56,10 @@ def calls_at(scale: int, data: Path, folder: Path) -> Iterator[Call]:
     for number, file in [*clips, *enumerate(stills)]:
         shutil.copyfile(file, footage / f"{number}{file.suffix}")
     results = fincount.survey(footage, folder / "results")
-    yield "report of 2 clips and 40 stills", partial(publish, results)
+    yield (
+        "tables and report of 2 clips and 40 stills",
+        partial(write_outputs, SurveyView(results.folder, True)),
+    )
     yield "the same survey again", partial(fincount.survey, footage, results.folder)
     for name in FORMATS:
         yield f"export {name}", partial(fincount.export, results, name, folder / name)
