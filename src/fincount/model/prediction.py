@@ -70,6 +70,7 @@ class Prediction:
         boxed = np.isfinite(fish.wh).all(axis=1)
         for (x, y), (w, h) in zip(fish.xy[boxed].tolist(), fish.wh[boxed].tolist(), strict=True):
             ax.add_patch(Rectangle((x - w / 2, y - h / 2), w, h, fill=False, color="yellow"))
-        ax.scatter(*fish.xy[~boxed].T, s=90, facecolors="none", edgecolors="yellow")
+        across, down = fish.xy[~boxed].T
+        ax.scatter(across, down, s=90, facecolors="none", edgecolors="yellow")
         ax.set(title=self._summary, xlim=(0, width), ylim=(height, 0))
         return ax
