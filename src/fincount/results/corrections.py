@@ -60,12 +60,14 @@ def _spots_on_samples(track: TrackLabel, file: int, order: Ints, fps: float) -> 
 def _nearest(observations: Observations, rows: Ints, spots: Floats) -> Ints:
     """The candidate nearest to each spot, if it is within reach."""
     candidates, spot = rows_of_frames(observations.frame_of, rows)
-    apart = np.linalg.norm(observations.candidates.xy[candidates] - spots[spot, :2], axis=1)
-    ranked = np.lexsort((apart, spot))
-    best = ranked[np.diff(spot[ranked], prepend=-1) != 0]
-    reach: Floats = spots[spot, 2]
-    within: Bools = apart <= reach
-    return np.asarray(candidates[best][within[best]])
+    xy, own = observations.candidates.xy[candidates], spots[spot]
+    apart: Floats = np.linalg.norm(xy - own[:, :2], axis=1)
+    # Each step names its type, or mypy takes many minutes over NumPy's overloads.
+    ranked: Ints = np.lexsort((apart, spot))
+    is_first: Bools = np.diff(spot[ranked], prepend=-1) != 0
+    within: Bools = apart <= own[:, 2]
+    best: Ints = ranked[is_first & within[ranked]]
+    return candidates[best]
 
 
 def counts_after_verdicts(samples: Frames, frame_of: Ints, is_fish: Bools, verdict: Ints) -> Frames:
