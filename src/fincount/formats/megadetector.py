@@ -51,7 +51,11 @@ def _entry(result: Result, taxa: dict[str, str]) -> dict[str, Any]:
         return entry | {"failure": result.failure, "detections": None}
     entry["detections"] = []
     for fish in result.fish:
-        detection = {"category": "1", "conf": fish.score, "bbox": fish.corner_and_size(5)}
+        detection: dict[str, Any] = {
+            "category": "1",
+            "conf": fish.score,
+            "bbox": fish.corner_and_size(5),
+        }
         if result.is_video:
             detection["frame_number"] = result.frame
         # Timelapse refuses a file in which a class has the name of a category.

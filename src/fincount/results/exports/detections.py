@@ -82,7 +82,7 @@ def _result(file: FileFindings) -> megadetector.Result:
         width, height = size_wh = file.size_wh()
         whole = np.array([width, height] * 2)
         fish = [
-            Shape(box.label, *(np.array(box[1:5]) / whole).tolist(), score=box.score)
+            Shape(box.label, *(np.array(box[1:5]) / whole).tolist())._replace(score=box.score)
             for box in found.boxes(size_wh)
         ]
     # Fish that were counted but not placed get the whole picture, so that the total is right.

@@ -45,8 +45,8 @@ class Finding:
         # Smaller at an edge, so that the box stays inside and keeps its centre.
         halves = np.minimum(halves.clip(0.5).round(1), np.minimum(centres, size - centres))
         return [
-            Shape(taxon or UNNAMED, *box, score=score, track=str(track) * (track != NO_TRACK))
-            for taxon, box, score, track in zip(
+            Shape(taxon or UNNAMED, x, y, w, h, score=score, track=str(track) * (track != NO_TRACK))
+            for taxon, (x, y, w, h), score, track in zip(
                 fish.taxon,
                 np.hstack([centres, 2 * halves]).tolist(),
                 confidence(fish.score).tolist(),
