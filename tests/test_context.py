@@ -197,3 +197,8 @@ def test_a_large_fish_is_taken_from_the_look_that_sees_it_whole():
     from_afar = maps((10, 20), [(5, 10, 0.6, 8), (8, 2, 0.9, 1)])
     peaks = in_pieces.with_large_fish(from_afar, ratio=2, least_cells=6).peaks()
     assert peaks == pytest.approx(np.array([[21.5, 11.5, 0.6], [2.5, 2.5, 0.5]]))
+
+
+def test_open_water_is_read_after_a_school_has_left(footage, survey):
+    write_video(footage / "a.mp4", [20] * 8 + [3] * 2 + [0] * 2, rate=3)
+    assert survey(footage).frames["count"].tolist() == [20] * 8 + [3] * 2 + [0] * 2

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
-from fincount.analysis.calibrate import widened
+from fincount.analysis.calibrate import MIN_FRAMES, widened
 from fincount.analysis.calibration import Calibration, Lesson
-from fincount.analysis.counts import expected_count, sums_of
+from fincount.analysis.counts import expected_count, reach, sums_of
 from fincount.analysis.marks import Marks, verdicts
 from fincount.analysis.regression import prior_spread, regression
 from fincount.analysis.rescore import SLOPE, expit, inputs_of, logit, rescored, thresholds
@@ -25,7 +25,8 @@ from fincount.core.observations import Observations
 NO_FEATURES = "the model gives no features to learn from; use one made by fincount 0.4 or later"
 _MATCH_WITHIN_PIXELS = 16
 _FOLDS = 5
-_REJECTION_WEIGHT, _REJECTION_MARGIN = 3, 0.5
+_ERRORS_IN_AN_INTERVAL = 4
+_REJECTION_WEIGHT, _REJECTION_MARGIN = 3, 0.6
 _MOST_OF_A_GROUP = 60
 _SHIFTS, _SHIFT_PRIOR = np.linspace(-0.6, 0.6, 31), 0.18
 _LOG_GAINS, _GAIN_PRIOR = np.linspace(-0.7, 0.7, 57), 0.11
@@ -201,6 +202,11 @@ class _Examples:
         found = make_interp_spline(_SHIFTS[::5], tried, k=1)(_SHIFTS)
         true, weights = self.counts[frames], self.weights[frames]
         usual_error = 0.4 * np.sqrt((true + 1) * (1 + true / 15))
+        if self.start.frames >= MIN_FRAMES:
+            # Where the model is known to err widely either way, a few frames say little.
+            seen = self.observations.frames[frames]
+            width = reach(self.start, true, seen.uncertainty, seen.still).sum(axis=0)
+            usual_error = np.maximum(usual_error, width / _ERRORS_IN_AN_INTERVAL)
         errors = found[:, None] * np.exp(_LOG_GAINS)[:, None] - true
         cost = np.hypot(errors / usual_error, 0.5) @ weights
         cost += (errors @ weights) ** 2 / (6 * usual_error**2 @ weights)

@@ -27,7 +27,7 @@ COVERAGE = 0.9
 MIN_FRAMES = 30
 _MIN_PER_CLASS = 10
 CROWD = 25
-_NORMAL_REACH = 1.645
+_NORMAL_REACH, _REACH_IF_TRIED_WIDELY = 1.645, 1.3
 _BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
 _FOLDS = 5
 _BIAS_COST = 3
@@ -139,8 +139,8 @@ def _reach(errors: Floats, water: Ints) -> tuple[float, float]:
     groups = [errors, *(each for each in own if len(each) >= _FEWEST_OF_A_WATER)]
     # The tenth that is left uncovered is shared between the two ends, in whichever way is best.
     options = []
-    for share_below in (0.2, 0.35, 0.5, 0.65, 0.8):
-        below = max(conformal_quantile(-each, 1 - share_below * (1 - COVERAGE)) for each in groups)
+    for covered in np.linspace(COVERAGE, 1, 21):
+        below = max(float(np.quantile(-each, covered, method="higher")) for each in groups)
         above = max(conformal_quantile(np.where(-e > below, np.inf, e), COVERAGE) for e in groups)
         options.append((round(max(below, 0.0), 3), round(max(above, 0.0), 3)))
     return min(options, key=sum)
@@ -161,10 +161,11 @@ def widened(
     return _with_reach(fitted, lambda each: round(factor * each, 3))
 
 
-def for_other_sites(fitted: Calibration) -> Calibration:
+def for_other_sites(fitted: Calibration, tried_widely: bool = False) -> Calibration:
     """A few held-out sites can all happen to be easy. So for a model that is meant to travel, no
-    interval is tighter than the network's own uncertainty implies."""
-    return _with_reach(fitted, lambda each: max(each, _NORMAL_REACH))
+    interval is much tighter than the network's own uncertainty implies."""
+    least = _REACH_IF_TRIED_WIDELY if tried_widely else _NORMAL_REACH
+    return _with_reach(fitted, lambda each: max(each, least))
 
 
 def _with_reach(fitted: Calibration, change: Callable[[float], float]) -> Calibration:

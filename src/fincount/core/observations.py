@@ -40,7 +40,7 @@ class Observation:
 class FrameOutputs(Columns):
     """The numbers of `Observation` by frame. They are NaN where `cause` says why it was not read.
 
-    `still` frames were judged alone, with no background or scenery. Frames in a row
+    `still` frames were judged alone, with no neighbours or scenery. Frames in a row
     with the same `window` shared one. `time_s`
     counts within the file. `size_wh` is the working picture's, and `scale_xy` and `origin_xy` are
     its `Placement`.
@@ -116,7 +116,7 @@ class Observations:
                 {
                     "time_s": frame.time_s,
                     "window": windows.setdefault(frame.window, len(windows)),
-                    "still": frame.background is None and frame.scenery is None,
+                    "still": frame.window is None and frame.scenery is None,
                     "density_sum": each.density_sum,
                     "top": each.top,
                     "uncertainty": each.uncertainty,

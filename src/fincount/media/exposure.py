@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fincount.core.arrays import Pixels
-from fincount.media.source import as_grey
+from fincount.media.source import as_grey, as_rgb
 
 _SIZE_WH, _CELL = (128, 72), 8
 _BLACK, _WHITE = 16, 240
@@ -15,19 +15,22 @@ _NOISE_LEVELS = 6
 # A frame is blinded if it keeps less than this share of the detail of the scene around it.
 _DETAIL_LEFT = 0.3
 _LEAST_DETAIL = 5
-_FLASH_LEVELS = 70
+_FLASH_LEVELS, _GLARE = 70, 180
+_OTHER_COLOUR = 10
 _RELIGHT_LEVELS, _RELIGHT_RATIO = 10, 1.25
 
 
 @dataclass(frozen=True)
 class Exposure:
     """In grey levels: the picture's median, the spread of its middle 60%, and the contrast within
-    a typical small patch and within the strongest one. A few fish move only the last."""
+    a typical small patch and within the strongest one. A few fish move only the last. `colour`
+    is the median of each channel."""
 
     level: float
     spread: float
     detail: float
     most_detail: float
+    colour: tuple[float, ...]
 
     @classmethod
     def of(cls, pixels: Pixels) -> Exposure:
@@ -42,8 +45,13 @@ class Exposure:
         low, level, high = np.sort(inner[::2, ::2], axis=None)[
             np.multiply(inner.size // 40, (2, 5, 8))
         ]
+        colour = np.median(as_rgb(twice)[4::8, 4::8], axis=(0, 1))
         return cls(
-            float(level), float(high - low), float(ranges[len(ranges) * 2 // 3]), float(ranges[-1])
+            float(level),
+            float(high - low),
+            float(ranges[len(ranges) * 2 // 3]),
+            float(ranges[-1]),
+            tuple(colour.tolist()),
         )
 
     @property
@@ -64,9 +72,13 @@ def why_blinded(own: Exposure, usual: Exposure | None) -> str:
     """Why the picture shows nothing to count, or "" if it can be counted."""
     if own.blank:
         return f"the picture is {'black' if own.level <= _BLACK else 'white'}"
-    if usual and own.level - usual.level > _FLASH_LEVELS and own.detail <= 1.25 * usual.detail:
+    if usual is None:
+        return ""
+    if own.level > max(_GLARE, usual.level + _FLASH_LEVELS) and own.detail <= 1.25 * usual.detail:
         return "the picture is washed out"
-    if usual and usual.detail >= _LEAST_DETAIL and own.detail < _DETAIL_LEFT * usual.detail:
+    # Open water also loses its detail when a school leaves, but it keeps its colour.
+    recoloured = np.abs(np.subtract(own.colour, usual.colour)).max() > _OTHER_COLOUR
+    if recoloured and usual.detail >= _LEAST_DETAIL and own.detail < _DETAIL_LEFT * usual.detail:
         return "the view is covered"
     return ""
 

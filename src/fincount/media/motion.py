@@ -55,7 +55,10 @@ def _as_stills_while_moving(frames: Iterable[Frame]) -> Iterator[Frame]:
                 continue
             if _view_changed(pixels, frame.background, frame.previous, frame.following):
                 moved_at_s = frame.time_s
-            yield Frame(frame.picture) if frame.time_s - moved_at_s < _PAUSE_S else frame
+            moving = frame.time_s - moved_at_s < _PAUSE_S
+            yield (
+                replace(frame, background=None, previous=None, following=None) if moving else frame
+            )
 
 
 def _fits(detail: Floats, scene: Floats) -> bool:

@@ -12,7 +12,7 @@ from fincount.model.maps import Maps
 
 # Below both, a heatmap shows nothing that is worth its space.
 _BLANK_TOP, _BLANK_DENSITY = 0.15, 0.3
-_WEAK_SCORE, _SPARE_CANDIDATES = 0.15, 6
+_WEAK_SCORE, _SPARE_CANDIDATES = 0.18, 6
 
 
 def observation_of(frame: Frame, maps: Maps, card: Card) -> Observation:

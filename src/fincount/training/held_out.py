@@ -59,7 +59,7 @@ def calibrate(model: Model, plan: Plan, progress: Progress) -> tuple[Calibration
     if head in ("pyramid", "tarling"):
         told = (truth["present"] | truth["complete"]).to_numpy()
         fitted = fit_presence(
-            fitted, sums[told], truth["present"].to_numpy(bool)[told], 0.7 if tried_widely else 0.5
+            fitted, sums[told], truth["present"].to_numpy(bool)[told], 0.85 if tried_widely else 0.5
         )
     if fitted.counts:
         counted = truth["count"].notna().to_numpy()
@@ -69,8 +69,8 @@ def calibrate(model: Model, plan: Plan, progress: Progress) -> tuple[Calibration
         else:
             expected = expected_count(sums[counted], fitted)
             fitted = fit_intervals(fitted, expected, sums[counted], known)
-        if plan.holds_out_sites and not tried_widely:
-            fitted = for_other_sites(fitted)
+        if plan.holds_out_sites:
+            fitted = for_other_sites(fitted, tried_widely)
     return fitted, _accuracy(sums, truth, fitted)
 
 
