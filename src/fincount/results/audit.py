@@ -34,7 +34,7 @@ class Drawn(NamedTuple):
     recording: int
     file: int
     frame: int
-    count: int | None
+    count: int | None  # type: ignore[assignment]  # It hides tuple.count.
 
 
 @dataclass(frozen=True)
@@ -354,9 +354,13 @@ class Audit:
 
     def _estimate(self, own: Bools, recordings: Collection[int]) -> Estimate | None:
         checked = self._checked
-        columns = checked.counts, checked.cell, checked.expected, checked.chances
-        counts, cell, expected, chances = (column[own] for column in columns)
-        return audit.estimate_mean(counts, cell, expected, chances, dict(self._totals(recordings)))
+        columns = (
+            checked.counts[own],
+            checked.cell[own],
+            checked.expected[own],
+            checked.chances[own],
+        )
+        return audit.estimate_mean(*columns, dict(self._totals(recordings)))
 
     def _row(self, group: str, recordings: Collection[int], least: int = 0) -> Record:
         own = np.isin(self._checked.recording, list(recordings))
@@ -382,7 +386,7 @@ class Audit:
 
     @cached_property
     def _site_estimates(self) -> dict[str, Record]:
-        members = defaultdict(set)
+        members: dict[str, set[int]] = defaultdict(set)
         for number, site in enumerate(sites_of(self._recordings)):
             if site:
                 members[site] |= {number} & self._keys.keys()

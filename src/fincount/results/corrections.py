@@ -145,7 +145,9 @@ def _with_rows_for_labels(samples: Frames, info: RecordingInfo, labels: Labels) 
         times = _times_of(between, here, info.files[file])
         inside = [bool(np.isfinite(time) and info.deployment.covers(time)) for time in times]
         area = np.interp(between, here.frame, here.area_m2) if len(here) else np.nan
-        parts.append(Frames.of(file, between, time_s=times, area_m2=area, sample=NO_SAMPLE)[inside])
+        parts.append(
+            Frames.of(file, between, time_s=times, area_m2=area, sample=NO_SAMPLE)[np.array(inside)]
+        )
     joined = Frames.concatenate(parts)
     return joined[np.argsort(joined.order(), kind="stable")]
 
@@ -158,7 +160,7 @@ def _times_of(numbers: Ints, samples: Frames, file: FileInfo) -> Floats:
     if not knots:
         return np.full(len(numbers), np.nan)
     times = np.interp(numbers, list(knots), list(knots.values()), np.nan, np.nan)
-    return np.where(numbers == (file.frames or -1), np.nan, times)
+    return np.asarray(np.where(numbers == (file.frames or -1), np.nan, times))
 
 
 def corrected_fish(

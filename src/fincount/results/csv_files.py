@@ -98,7 +98,9 @@ def _cells(name: str, values: NDArray[Any], escape: bool) -> list[Any]:
     whole = name in WHOLE_NUMBERS or values.dtype.kind != "f"
     numbers = numbers.astype(int) if whole else numbers.astype(float).round(decimals) + 0.0
     return list(
-        (numbers if known.all() else np.where(known, numbers.astype(object), None)).tolist()
+        (
+            numbers if known.all() else np.where(known, numbers.astype(object), np.array(None))
+        ).tolist()
     )
 
 

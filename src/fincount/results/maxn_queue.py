@@ -20,7 +20,7 @@ class Candidate(NamedTuple):
 
     row: int
     taxon: str
-    count: int | None
+    count: int | None  # type: ignore[assignment]  # It hides tuple.count.
 
 
 def queue_name(taxon: str) -> str:

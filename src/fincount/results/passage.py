@@ -75,7 +75,7 @@ class Passage:
         found = found[~np.isin(found.sample, self._flow[0])]
         marked: dict[object, Crossings] = {}
         for row, act in self._acts(Crossing):
-            xy = np.array([[act.x, act.y]])
+            xy: Floats = np.array([[act.x, act.y]])
             track = self._track_at(row, xy[0])
             own = found[found.track == track]
             sample, xy = (own.sample, own.xy) if len(own) else (np.array([row]), xy)
@@ -125,7 +125,7 @@ class Passage:
         """By crossing. One that a person added on no track has none."""
         track, tracks = self.crossings.track, self._recording.tracks.track
         place = np.where(track == NO_TRACK, len(tracks), np.searchsorted(tracks, track))
-        return np.append(self.length_m, np.nan)[place]
+        return np.asarray(np.append(self.length_m, np.nan)[place])
 
     def ranges_m(self, xy: Floats) -> Floats:
         """NaN for a camera, and for rendered sonar without a scale or a fan."""

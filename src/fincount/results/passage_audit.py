@@ -133,6 +133,6 @@ def _stretches(recording: RecordingView) -> list[Drawn]:
     tally = recording.passage.tally(np.r_[frames.time_s[firsts], recording.extent[1] + 1])
     counts = np.nan_to_num([tally.upstream, tally.downstream]).T.tolist()
     return [
-        Drawn(*recording.key(first), int(frames.frame[last]), *count)
+        Drawn(*recording.key(int(first)), int(frames.frame[last]), *count)
         for first, last, count in zip(firsts, lasts, counts, strict=True)
     ]

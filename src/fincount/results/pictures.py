@@ -35,7 +35,7 @@ class Drawing(NamedTuple):
     recordings: int
 
     def cached(self, cache: Cache, name: str, draw: Callable[[], bytes]) -> bytes:
-        key = key_of(self._replace(xy=self.xy.tobytes(), recordings=self._side))
+        key = key_of(self._asdict() | {"xy": self.xy.tobytes(), "recordings": self._side})
         try:
             return cache.latest(f"picture of {name}", key, draw)
         except FincountError:

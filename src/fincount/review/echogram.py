@@ -28,11 +28,11 @@ def echogram(reel: Reel, first: float, last: float) -> tuple[bytes, list[float] 
     frames, pictures = recording.frames, dict[int, Picture]()
     covered = frames.read[rows] & (middles - axis[rows] <= 2 * frames.span_s.max())
     for file in np.unique(frames.file[rows[covered]]).tolist():
-        own = np.unique(rows[covered & (frames.file[rows] == file)])
-        read = reel.source(file).read(frames.frame[own].tolist(), recording.picture_view(_SMALL))
+        wanted = np.unique(rows[covered & (frames.file[rows] == file)])
+        read = reel.source(file).read(frames.frame[wanted].tolist(), recording.picture_view(_SMALL))
         pictures |= {
             row: each
-            for row, each in zip(own.tolist(), read, strict=True)
+            for row, each in zip(wanted.tolist(), read, strict=True)
             if isinstance(each, Picture)
         }
     image = np.full((_RANGES, _COLUMNS, 3), _UNREAD, np.uint8)
@@ -44,7 +44,7 @@ def echogram(reel: Reel, first: float, last: float) -> tuple[bytes, list[float] 
         scenes.setdefault(picture.scene, []).append(row)
     ranges = {scene: _ranges(pictures[own[0]], in_metres) for scene, own in scenes.items()}
     near, far = min(r.min() for r in ranges.values()), max(r.max() for r in ranges.values())
-    echoes = {}
+    echoes: dict[int, Floats] = {}
     for scene, own in scenes.items():
         band = ((far - ranges[scene]) / (far - near + 1e-9) * _RANGES).astype(int).ravel()
         echoes |= dict(zip(own, _strongest([pictures[row] for row in own], band), strict=True))
@@ -73,6 +73,6 @@ def _strongest(pictures: list[Picture], band: Floats) -> Floats:
 
 def _coloured(echoes: Floats) -> Pixels:
     floor = np.median(echoes)
-    level = (echoes - floor) / max(np.quantile(echoes, 0.999) - floor, _LEAST_CONTRAST)
+    level = (echoes - floor) / max(float(np.quantile(echoes, 0.999) - floor), _LEAST_CONTRAST)
     colours = cv2.applyColorMap((255 * level.clip(0, 1)).astype(np.uint8), cv2.COLORMAP_INFERNO)
-    return cv2.cvtColor(colours, cv2.COLOR_BGR2RGB)
+    return np.asarray(cv2.cvtColor(colours, cv2.COLOR_BGR2RGB))

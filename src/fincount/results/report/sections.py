@@ -134,8 +134,8 @@ def site_charts(recordings: Sequence[RecordingView], rows: list[Record]) -> dict
 
 def _maxn_bar(row: Record, dots: Sequence[float] = ()) -> Bar:
     mean, error = row["mean_maxn"], row["mean_maxn_se"]
-    reach = (None, None) if error is None else (max(0, mean - error), mean + error)
-    return Bar(row["site"] or NO_SITE, mean, *reach, dots)
+    low, high = (None, None) if error is None else (max(0, mean - error), mean + error)
+    return Bar(row["site"] or NO_SITE, mean, low, high, dots)
 
 
 def site_series(recordings: Sequence[RecordingView], bin_s: float) -> dict[str, Markup]:
