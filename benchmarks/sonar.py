@@ -1,6 +1,7 @@
 """A sonar model on real clips and on simulated scenes that it has not seen.
 
-    python benchmarks/sonar.py DATA [--model FILE] [--only real schools passage flow weir]
+    python benchmarks/sonar.py DATA [--model FILE] [--work FOLDER]
+        [--only real schools passage flow weir]
 
 `weir` counts the river camera clips, with the camera model unless another is given.
 """
@@ -65,6 +66,11 @@ class Counted:
         return f"{right} rightward, {left} leftward, MaxN {maxn:.0f}"
 
 
+def simulated(folder, scenes, seed):
+    labels = folder / "labels.csv"
+    return labels if labels.exists() else write_scenarios(folder, scenes, seed)
+
+
 def real(model, data, scratch):
     videos = data / "sonar/video"
     salmon = open_source(videos / "salmon_aris.mp4")
@@ -86,7 +92,7 @@ def schools(model, data, scratch):
     for name, course in ("across", 0), ("along", np.pi / 2):
         sizes = np.geomspace(5, 400, 16).astype(int).tolist()
         scenes = [Scenario(n, 6, lingers=n % 3 == 0, course=course, fps=3) for n in sizes]
-        metrics = fincount.evaluate(model, write_scenarios(scratch / name, scenes, 77)).metrics
+        metrics = fincount.evaluate(model, simulated(scratch / name, scenes, 77)).metrics
         error = metrics["mae"] / metrics["mean_count"]
         print(f"schools {name} the beams: MAE over the mean {error:.3f}")
 
@@ -95,7 +101,7 @@ def passage(model, data, scratch, scenes=15):
     """Over the bed of the salmon clip, which no model trains on."""
     bed = read_bed(data / "sonar/video/salmon_aris.mp4")
     river = Scenario(20, 300, fps=10, river=True, bed=bed, window_m=(1, 10))
-    labels = write_scenarios(scratch / "river", [river] * scenes, 78)
+    labels = simulated(scratch / "river", [river] * scenes, 78)
     metrics = fincount.evaluate(model, labels).metrics
     print({name: metrics[name] for name in ("passage_error", "length_error", "point_f1", "mae")})
 
@@ -103,7 +109,7 @@ def passage(model, data, scratch, scenes=15):
 def flow(model, data, scratch):
     for number, size in enumerate([60, 150, 300, 500] * 2):
         folder = scratch / f"flow{number}"
-        write_scenarios(folder, [Scenario(size, 60, fps=10, window_m=(3, 9))], 80 + number)
+        simulated(folder, [Scenario(size, 60, fps=10, window_m=(3, 9))], 80 + number)
         ways = np.loadtxt(folder / "crossings.csv", str, delimiter=",", skiprows=1, ndmin=2)[:, 4:5]
         counted = Counted(model, open_source(next(folder.glob("*.aris"))))
         dense, crossings = np.isfinite(counted.flow), counted.crossings
@@ -126,11 +132,12 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--model")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--work", type=Path, help="A folder that keeps the simulated scenes.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.only:
             model = fincount.load_model(options.model or ("camera" if name == "weir" else "sonar"))
-            parts[name](model, options.data, Path(scratch))
+            parts[name](model, options.data, options.work or Path(scratch))
 
 
 if __name__ == "__main__":

@@ -135,7 +135,7 @@ def _shift(before: Floats, after: Floats, length: float) -> Floats:
     steps = steps[(np.abs(steps) < reach).all(axis=1)]
     if not len(steps):
         return np.zeros(2)
-    votes, edges, _ = np.histogram2d(*steps.T, cells, [(-reach, reach)] * 2)
+    votes, edges, _ = np.histogram2d(steps[:, 0], steps[:, 1], cells, [(-reach, reach)] * 2)
     peak = np.unravel_index(cv2.GaussianBlur(votes, (0, 0), 1).argmax(), votes.shape)
     cell = 2 * reach / cells
     shift = edges[list(peak)] + cell / 2

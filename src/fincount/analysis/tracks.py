@@ -167,4 +167,5 @@ def body_lengths(found: Detections, frame_of: Ints, frames: FrameOutputs) -> Flo
     """The longer side of each box in source units, or a usual length where there is no box."""
     pixel = np.abs(frames.scale_xy[frame_of, 0], dtype=float)
     longer = np.maximum(found.wh[:, 0], found.wh[:, 1])
-    return np.where(np.isnan(longer), _USUAL_LENGTH * pixel, np.fmax(longer, _LEAST_LENGTH * pixel))
+    boxed = np.fmax(longer, _LEAST_LENGTH * pixel)
+    return np.asarray(np.where(np.isnan(longer), _USUAL_LENGTH * pixel, boxed))

@@ -88,5 +88,5 @@ def _plain(document: Document) -> Iterator[Species]:
             document.path, "it has several columns, but none is headed family, genus or species"
         )
     # A name may hold a comma, as in "Bream, yellowfin". Spreadsheets may add empty cells.
-    for delimiter, rows in grids[:1]:
-        yield from (Species(f"{delimiter} ".join(row).strip("; ")) for row in rows)
+    for delimiter, lines in grids[:1]:
+        yield from (Species(f"{delimiter} ".join(row).strip("; ")) for row in lines)

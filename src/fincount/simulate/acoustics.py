@@ -30,7 +30,7 @@ class Water:
         self._speckle = rng.uniform(0.25, 1.1 if rough else 0.75)
         self._coarseness = rng.uniform(0.4, 1) if rough else 0.7
         self._crosstalk = 10 ** (rng.uniform(-34, -22) / 10)
-        self._specks = rng.choice([0, 0, 10, 60])
+        self._specks = int(rng.choice([0, 0, 10, 60]))
 
         def at_times(chance: float, low: float, high: float) -> float:
             return rng.uniform(low, high) * (rng.random() < chance * (1 if rough else 0.25))
@@ -82,7 +82,7 @@ class Water:
         if self._shimmer:
             bed = bed * np.exp(self._shimmer * self._patches(samples // 12, beams // 6))
         if self._streaks:
-            floor *= np.exp(self._streaks * self._patches(3, beams // rng.integers(1, 3)))
+            floor *= np.exp(self._streaks * self._patches(3, beams // int(rng.integers(1, 3))))
         if self._arcs:
             floor *= np.exp(self._arcs * self._patches(samples // 4, 2))
         return np.asarray(floor + bed)

@@ -68,9 +68,9 @@ def _unwrapped(path: Path, source: Source, numbers: list[int]) -> list[Pixels]:
     near, far = max(wedge.near, 0.1 * wedge.far) + 14, wedge.far - 4
     distance = np.linspace(near, far, min(int((far - near) / 1.3), _MOST_SAMPLES))[:, None]
     bearing = np.linspace(-1, 1, BEAMS) * (wedge.half_angle - 2 / distance)
-    places = (wedge.place(distance, bearing) - 0.5).astype(np.float32)
+    x, y = cv2.split((wedge.place(distance, bearing) - 0.5).astype(np.float32))
     pictures = (each for each in source.read(numbers, View()) if isinstance(each, Picture))
-    return [cv2.remap(as_grey(p.pixels), *cv2.split(places), cv2.INTER_NEAREST) for p in pictures]
+    return [cv2.remap(as_grey(p.pixels), x, y, cv2.INTER_NEAREST) for p in pictures]
 
 
 def _without_animals(frames: Pixels) -> Pixels:

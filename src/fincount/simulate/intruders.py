@@ -66,7 +66,7 @@ class Riverside:
 
     def __init__(self, fan: Fan, rng: np.random.Generator) -> None:
         self._rng, self._width_m = rng, 2 * fan.end_m * np.sin(max(map(abs, fan.edges())))
-        stones, plants = rng.choice([0, 3, 10, 30]), rng.choice([0, 0, 2, 5])
+        stones, plants = int(rng.choice([0, 3, 10, 30])), int(rng.choice([0, 0, 2, 5]))
         line = np.linspace(-0.5, 0.5, 40)[:, None]
         lengths = np.exp(rng.uniform(np.log(0.05), np.log(0.9), stones))
         shapes = (line + 1j * rng.normal(0, 0.05, (40, stones))) * lengths
@@ -78,7 +78,7 @@ class Riverside:
         fronds = rng.normal((-0.012, 0), 0.014, (60, plants, 2)).cumsum(axis=0) @ (1, 1j)
         self._fronds, self._sways = fronds, rng.uniform((0.03, 1, 0), (0.3, 4, 7), (plants, 3)).T
         self._frond_power = decibels(rng.uniform(4, 13, plants)) * rng.lognormal(-4.5, 0.7, (60, 1))
-        specks = rng.choice([0, 0, 5, 25, 120])
+        specks = int(rng.choice([0, 0, 5, 25, 120]))
         self._specks = anywhere(fan, rng, specks) * (0, 1) + rng.random((specks, 1)) * (9, 0)
         self._speck_power = rng.uniform(0.03, rng.uniform(0.1, 0.5), specks)
         self._current = rng.uniform(0.1, 1) * rng.normal(1, 0.15, specks)

@@ -69,7 +69,7 @@ def draw_training_scene(
     quantile: float, river: bool, rng: np.random.Generator, beds: Sequence[Bed]
 ) -> Scenario:
     """A short scene to train on. Hard cases are far more common here than in any water."""
-    bed = beds[rng.integers(len(beds))].varied(rng) if beds else None
+    bed = beds[int(rng.integers(len(beds)))].varied(rng) if beds else None
     fps = float(rng.choice([1, 2, 3, 3]))
     if river:
         return replace(

@@ -32,7 +32,8 @@ class Wedge:
         """Positions (..., 2). A positive bearing is to the sonar's right."""
         along, across = distance * np.cos(bearing), distance * np.sin(bearing)
         x, y = self.axis
-        return np.stack([along * x - across * y, along * y + across * x], axis=-1) + self.apex
+        offsets = np.stack([along * x - across * y, along * y + across * x], axis=-1)
+        return np.asarray(offsets + self.apex)
 
     def area(self, within_xywh: Sequence[float]) -> float:
         """The square pixels of the fan that lie in a rectangle."""
