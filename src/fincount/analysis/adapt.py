@@ -62,7 +62,7 @@ def learn(observations: Observations, marks: Sequence[Marks], calibration: Calib
     counted, folds = np.isfinite(examples.counts), examples.groups % _FOLDS
     if not counted.any() or not folds.any() or not calibration.counts:
         return Adapted(adapted)
-    after = np.zeros(len(rows))
+    after: Floats = np.zeros(len(rows))
     for fold in np.unique(folds[counted]):
         after[folds == fold] = examples.expected(examples.fit(folds != fold))[folds == fold]
     true, after, before = (

@@ -153,7 +153,8 @@ def widened(
     frames can show that an interval misses, but not that it has room to spare."""
     if len(true) < _MIN_PER_CLASS:
         return fitted
-    allowed = np.where(true < expected, *reach(fitted, expected, frames.uncertainty, frames.still))
+    below, above = reach(fitted, expected, frames.uncertainty, frames.still)
+    allowed = np.where(true < expected, below, above)
     # A count that rounds to the true one is inside its interval, however narrow that is.
     errors = np.abs(true - expected) * (expected.round() != true)
     needed = errors / allowed.clip(0.1)

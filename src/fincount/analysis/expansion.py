@@ -36,6 +36,6 @@ def expand(hour: Ints, share: Floats, upstream: Floats, downstream: Floats) -> E
     net, fish = (upstream - downstream) / share, (upstream + downstream) / share**2
     beside = np.diff(hour) == 1
     by_chance = float((fish[1:] + fish[:-1])[beside].sum())
-    grouping = max(1.0, np.square(np.diff(net)[beside]).sum() / max(by_chance, 1.0))
+    grouping = max(1.0, float(np.square(np.diff(net)[beside]).sum()) / max(by_chance, 1.0))
     # An hour in which none was seen may still have had some.
     return Expanded(net, grouping * (fish + grouping / share**2) * (1 - share))

@@ -79,7 +79,7 @@ def link_spots(spots: Spots, times_s: Floats, rules: LinkRules) -> Ints:
     first = np.where(previous == _NONE, rows, previous)
     while (first != (earlier := first[first])).any():
         first = earlier
-    return np.cumsum(previous == _NONE, dtype=np.int32)[first]
+    return np.asarray(np.cumsum(previous == _NONE, dtype=np.int32)[first])
 
 
 def best_matching(left: Ints, right: Ints, gain: Floats) -> tuple[Ints, Ints]:

@@ -21,7 +21,8 @@ def track_scores(
     """`passage_error` is over the line down the middle of each clip. `length_error` is the mean
     relative error of the labelled tracks that were found, in footage that is in metres."""
     marks = labels.marks[labels.marks["kind"] == "fish"]
-    passage, errors = [np.empty((0, 4), int)], [np.empty(0)]
+    passage = [np.empty((0, 4), int)]
+    errors: list[Floats] = [np.empty(0)]
     if (marks["track"] != "").any() and (predicted.fish.track != NO_TRACK).any():
         marks_by_item = marks.sort_values("item", kind="stable")
         for _, clip in frames[frames["clip"] != ""].groupby("clip"):
