@@ -51,11 +51,11 @@ def simulate(
     recordings = recordings or math.ceil(frames / (_RIVER_FRAMES if river else _SCHOOL_FRAMES))
     if not 1 <= recordings <= frames:
         raise FincountError("there must be at least one recording, and a frame for each")
-    rng, real = np.random.default_rng(seed), [read_bed(Path(bed)) for bed in beds] or [None]
+    rng, real = np.random.default_rng(seed), [read_bed(Path(bed)) for bed in beds]
     draw = draw_river if river else draw_scenario
     lengths = [len(part) for part in np.array_split(range(frames), recordings)]
     scenarios = [
-        replace(draw(quantile, lengths[n], rng), bed=real[n % len(real)])
+        replace(draw(quantile, lengths[n], rng), bed=real[n % len(real)] if real else None)
         for n, quantile in enumerate(_quantiles(recordings, rng))
     ]
     return write_scenarios(Path(folder), scenarios, seed, progress)

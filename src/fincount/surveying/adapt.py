@@ -72,7 +72,7 @@ def adapt(
     footage. With `off`, a survey goes back to its unadapted model and keeps its corrections.
     """
     several = isinstance(labels, Sequence) and not isinstance(labels, str)
-    sources: list[Source] = list(labels) if several else [labels]  # type: ignore[arg-type,list-item]
+    sources: list[Source] = list(labels) if several else [labels]  # type: ignore[arg-type]
     if not sources:
         raise FincountError("no labels were given")
     folders = list(map(_results_folder, sources))

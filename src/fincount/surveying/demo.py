@@ -7,7 +7,8 @@ import pandas as pd
 from fincount.core.progress import Progress
 from fincount.labels.read import read_labels
 from fincount.results.results import Results
-from fincount.simulate.recordings import Scenario, write_scenarios
+from fincount.simulate.recordings import write_scenarios
+from fincount.simulate.scenarios import Scenario
 from fincount.surveying.api import survey
 
 _SCENARIOS = [
