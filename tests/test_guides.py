@@ -35,7 +35,8 @@ def act_as_reviewer(arguments, folder, queues):
             return answer.read()
 
         try:
-            ask("POST", "/api/audit", FRAMES_A_QUEUE)
+            if queues:
+                ask("POST", "/api/audit", FRAMES_A_QUEUE)
             for queue in queues:
                 for item in json.loads(ask("GET", f"/api/queue/{queue}"))["items"][:FRAMES_A_QUEUE]:
                     place = "{recording}/{file}/{frame}".format(**item["place"])
@@ -97,6 +98,15 @@ def test_the_sonar_guide(tmp_path, follow):
     frames = pd.read_csv(tmp_path / "results/frames.csv")
     assert frames["area_m2"].tolist() == pytest.approx([34] * 12, rel=0.02)
     assert len(fincount.read_labels(tmp_path / "simulated").frames) == 4
+
+
+def test_the_river_guide(tmp_path, follow):
+    follow("river.md", [])
+    hours = pd.read_csv(tmp_path / "results/passage_hours.csv")
+    assert hours["hour"].tolist() == [8, 9, 10]
+    assert (hours["expanded_low"] < hours["expanded_high"]).all()
+    assert pd.read_csv(tmp_path / "results/passage_days.csv")["hours_sampled"].tolist() == [3]
+    assert len(list(tmp_path.glob("marks/FCe_*_ID_.xml"))) == 3
 
 
 def test_the_training_guide(tmp_path, follow):
