@@ -14,13 +14,14 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from onnxscript.optimizer import optimize
 from torch import Tensor, nn
 
+from fincount.core.arrays import Floats
 from fincount.core.errors import InputError
 from fincount.model.card import Architecture
 from fincount.model.file import WEIGHTS, read_card, read_part
 from fincount.model.inputs import CHANNELS
 from fincount.training.networks import Network, build_network
 
-_HALF_MAX = 60_000
+_HALF_MIN, _HALF_MAX = 1e-6, 60_000
 _WORTH_HALVING = 512
 
 
@@ -59,11 +60,18 @@ def _compact(graph: onnx_ir.Model) -> bytes:
     for stored in model.graph.initializer:
         values, name = numpy_helper.to_array(stored), stored.name
         large = values.dtype == np.float32 and values.size >= _WORTH_HALVING
-        if large and np.abs(values).max() < _HALF_MAX:
+        if large and _fits_float16(values):
             stored.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}/half"))
             widen = helper.make_node("Cast", [stored.name], [name], to=onnx.TensorProto.FLOAT)
             model.graph.node.insert(0, widen)
     return bytes(model.SerializeToString())
+
+
+def _fits_float16(values: Floats) -> bool:
+    """Whether no value would overflow, and next to none would underflow. A layer's weights can be
+    tiny and still matter, if what it is given is huge."""
+    sizes = np.abs(values[values != 0])
+    return bool((sizes < _HALF_MAX).all() and (sizes < _HALF_MIN).sum() <= 0.02 * len(sizes))
 
 
 @lru_cache(maxsize=4)
@@ -94,7 +102,7 @@ def export_weights(network: Network) -> bytes:
     def stored(name: str, tensor: Tensor) -> Tensor:
         # Variances span more than float16 can hold.
         halve = tensor.is_floating_point() and not name.endswith("running_var")
-        return (tensor.half() if halve and tensor.abs().max() < _HALF_MAX else tensor).contiguous()
+        return (tensor.half() if halve and _fits_float16(tensor.numpy()) else tensor).contiguous()
 
     state = network.cpu().state_dict()
     return safetensors.torch.save({name: stored(name, tensor) for name, tensor in state.items()})
