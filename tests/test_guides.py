@@ -14,7 +14,8 @@ import pytest
 from footage import seconds, write_video
 
 import fincount
-from fincount.simulate.recordings import Scenario, write_scenarios
+from fincount.simulate.recordings import write_scenarios
+from fincount.simulate.scenarios import Scenario
 
 DOCS = Path(__file__).parents[1] / "docs"
 FRAMES_A_QUEUE = 10
@@ -61,7 +62,7 @@ def follow(tmp_path, cli):
             _, *arguments = shlex.split(short)
             if arguments[0] == "review":
                 act_as_reviewer(arguments, tmp_path, next(reviews))
-            else:
+            elif arguments[0] != "build":  # The bundled recipes need outside data.
                 done = cli(*arguments, cwd=tmp_path)
                 assert done.returncode == 0, (line, done.stderr)
 
@@ -77,7 +78,7 @@ def test_the_camera_guide(tmp_path, follow):
     for name in "ab":
         write_video(tmp_path / "footage" / f"{name}.mp4", seconds(0, 2, 3, 1))
     follow("camera.md", ["maxn", "teach"], ["audit"])
-    assert model_used(tmp_path / "results") == ("site", "camera")
+    assert fincount.load_model(tmp_path / "site.fincount").card.calibration.lesson.frames > 0
     assert pd.read_csv(tmp_path / "results/recordings.csv")["maxn_confirmed"].min() >= 1
     assert pd.read_csv(tmp_path / "results/audit.csv")["frames_checked"][0] == FRAMES_A_QUEUE
     assert len(list(tmp_path.glob("clips/*.mp4"))) == 2
@@ -110,7 +111,7 @@ def test_the_river_guide(tmp_path, follow):
 
 
 def test_the_training_guide(tmp_path, follow):
-    example = re.search(r"```csv\n(.*?)```", (DOCS / "training.md").read_text("utf-8"), re.DOTALL)
+    example = re.search(r"```csv\n(.*?)```", (DOCS / "labels.md").read_text("utf-8"), re.DOTALL)
     (tmp_path / "labels.csv").write_text(example[1], encoding="utf-8")
     write_video(
         tmp_path / "dive1.mp4",

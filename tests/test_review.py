@@ -294,7 +294,7 @@ def test_naming_in_the_gallery_and_confirming_maxn_by_taxon(page, folder):
     go_to(page, "species")
     shows(page, "#shelf", "Page 1 of 1")
     tracks = page.locator("#tiles li").count()
-    page.wait_for_function("document.querySelector('#tiles img').naturalWidth")
+    page.wait_for_function("() => document.querySelector('#tiles img').naturalWidth")
     page.keyboard.press("ArrowRight")
     page.keyboard.press("1")
     expect(page.locator("#tiles .suggested")).to_have_count(tracks - 1)
@@ -366,7 +366,7 @@ def test_sonar_has_an_echogram_and_a_fish_is_measured_with_two_clicks(
     folder = survey(footage, model="sonar").folder
     page = visit(serve(folder).address)
     settle(page)
-    page.wait_for_function("echogram.getContext('2d').getImageData(300, 40, 1, 1).data[3]")
+    page.wait_for_function("() => echogram.getContext('2d').getImageData(300, 40, 1, 1).data[3]")
     page.keyboard.press("m")
     box = page.locator("#picture").bounding_box()
     for share in (0.4, 0.6):

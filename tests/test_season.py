@@ -64,7 +64,11 @@ def test_gopro_chapters_are_one_recording_on_one_clock(footage, survey):
         ["GOPR0001.MP4", "ok", 4, 5],
     ]
     second = results.frames.query("file == 'GH020007.MP4'").iloc[0]
-    assert second[["frame", "time_s", "timestamp"]].tolist() == [0, 2, "2026-03-01T10:00:02.000"]
+    assert second[["frame", "time_s", "timestamp"]].tolist() == [
+        0,
+        2,
+        pd.Timestamp("2026-03-01T10:00:02"),
+    ]
 
 
 def test_a_missing_chapter_is_reported_and_leaves_a_gap(footage, survey):
@@ -129,7 +133,8 @@ def test_a_deployments_table_sets_windows_clocks_and_columns(footage, tmp_path, 
     assert results.recordings["maxn"].tolist() == [1, 9, 9]
     assert results.recordings["Site"].tolist()[:2] == ["North", "=South"]
     assert results.recordings["message"][2] == "not in deployments.csv"
-    assert results.frames.groupby("recording")["timestamp"].first().tolist() == [
+    written = pd.read_csv(results.folder / "frames.csv")
+    assert written.groupby("recording")["timestamp"].first().tolist() == [
         "2026-03-01T09:00:01.000+10:00",
         "2026-03-01T10:00:00.000-03:30",
         "2026-03-01T10:00:00.000",

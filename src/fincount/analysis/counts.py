@@ -11,6 +11,8 @@ from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.columns import Columns, Rows
 from fincount.core.observations import NO_WINDOW, FrameOutputs, Observations
 
+_MISSED_CHANCE = 0.3
+
 
 @dataclass(frozen=True, eq=False)
 class Counts(Columns):
@@ -92,6 +94,8 @@ def counts_from(sums: FrameSums, calibration: Calibration) -> Counts:
         unknown = np.full(len(p_fish), np.nan)
         return Counts(unknown, unknown, unknown, unknown, unknown, p_fish)
     expected = expected_count(sums, calibration)
+    # The chance of any fish cannot far exceed their expected number, whatever the density's haze.
+    p_fish = np.minimum(p_fish, expected + _MISSED_CHANCE)
     low, high = interval(calibration, expected, sums.uncertainty, sums.still)
     return Counts(expected.round(), expected, low, high, sums.uncertainty, p_fish)
 

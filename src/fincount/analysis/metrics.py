@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from scipy.stats import mannwhitneyu
 
 from fincount.core.arrays import Bools, Floats, Ints
 
@@ -15,6 +14,8 @@ def mean(values: Floats | Bools) -> float | None:
 
 
 def auc(present: Bools, scores: Floats) -> float | None:
+    from scipy.stats import mannwhitneyu  # It is slow to load, and a survey has no need of it.
+
     fish, empty = scores[present], scores[~present]
     if not len(fish) or not len(empty):
         return None

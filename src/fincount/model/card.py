@@ -29,12 +29,15 @@ class CloserLook:
     """When a frame is looked at again, `zoom` times as large or as small each way.
 
     Larger, if the first look shows `many` candidates of `least_score`, as small fish and crowds
-    do. Smaller, if it shows one of `large_score` that is `large_pixels` across.
+    do, and `likely` of them reach `likely_score`, as those of mere clutter do not. Smaller, if it
+    shows one of `large_score` that is `large_pixels` across.
     """
 
     zoom: float = 2.0
     least_score: float = 0.12
     many: int = 10
+    likely_score: float = 0.25
+    likely: int = 2
     large_score: float = 0.2
     large_pixels: float = 48.0
 

@@ -25,7 +25,8 @@ def further_looks(
     sizes = np.sqrt(first_look.sizes[:, rows, columns].prod(axis=0)) * stride
     # Enlarging a picture that has no more detail would only add false fish.
     has_detail = frame.picture.placement.zoom >= _LEAST_ZOOM
-    closer = has_detail and int((peaks[:, 2] >= rule.least_score).sum()) >= rule.many
+    many, likely = (int((peaks[:, 2] >= s).sum()) for s in (rule.least_score, rule.likely_score))
+    closer = has_detail and many >= rule.many and likely >= rule.likely
     return closer, bool((sizes >= rule.large_pixels).any())
 
 

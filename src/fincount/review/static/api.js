@@ -11,9 +11,11 @@ export const pathOf = ({ recording, file, frame }) => `${recording}/${file}/${fr
 export const samePlace = (a, b) => Boolean(a && b) && pathOf(a) === pathOf(b);
 export const addressOf = (path) => `${path}${path.includes("?") ? "&" : "?"}token=${encodeURIComponent(token)}`;
 
+export class Unreachable extends Error {}
+
 async function request(path, { method = "GET", body, signal = AbortSignal.timeout(PATIENCE_MS) } = {}) {
   const response = await fetch(`/api/${path}`, { method, headers, signal, body: JSON.stringify(body) }).catch(() => {
-    throw new Error(`fincount review ${signal.aborted ? "does not answer" : "is no longer running"}`);
+    throw new Unreachable(`fincount review ${signal.aborted ? "does not answer" : "is no longer running"}`);
   });
   if (!response.ok) throw new Error(await response.text());
   return response;

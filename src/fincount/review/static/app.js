@@ -1,6 +1,6 @@
 // What each key and button does.
 
-import { addressOf, api } from "./api.js";
+import { addressOf, api, Unreachable } from "./api.js";
 import { $ } from "./canvas.js";
 import "./echogram.js";
 import * as edits from "./edits.js";
@@ -151,7 +151,11 @@ $("#look").addEventListener("input", () => setLook(2 ** $("#brightness").value, 
 $("#look").addEventListener("reset", () => setLook(1, 1));
 $("#passage").href = addressOf("/passage");
 $("#report").href = addressOf("/report");
-addEventListener("unhandledrejection", ({ reason }) => update({ alert: reason.message }));
+addEventListener("unhandledrejection", (event) => {
+  update({ alert: event.reason.message });
+  // A stopped server is no fault of the page, and the alert has dealt with it.
+  if (event.reason instanceof Unreachable) event.preventDefault();
+});
 addEventListener("beforeunload", (event) => state.unsaved && event.preventDefault());
 
 await go.start();
