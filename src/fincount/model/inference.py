@@ -1,6 +1,7 @@
 """Run the network on frames: at the usual size, and again larger or smaller where that helps."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import batched, compress, groupby
 
 import numpy as np
@@ -15,6 +16,8 @@ from fincount.model.inputs import stack_frame, stack_planes
 from fincount.model.maps import Maps, run_tiled
 from fincount.model.runtime import OnnxBackend
 from fincount.model.zoom import Zoomer, further_looks
+
+_USUAL_DISCOUNT = 0.87
 
 
 def look(card: Card, backend: OnnxBackend, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Maps]]:
@@ -32,6 +35,9 @@ def look(card: Card, backend: OnnxBackend, frames: Iterable[Frame]) -> Iterator[
     fan, rules = ArrayMemo(between_sides, 2), card.calibration
 
     def cleaned(frame: Frame, maps: Maps) -> Maps:
+        if card.calibration.discounts_scenery and frame.window and frame.background is None:
+            # A moving camera has no scenery to discount, but the threshold allows for a discount.
+            maps = replace(maps, centres=maps.centres * _USUAL_DISCOUNT)
         if frame.scenery is not None:
             maps = maps.without_scenery(scenery(frame.scenery))
         # Raw sonar has an area, and nothing but black beside its fan.
