@@ -60,9 +60,9 @@ def test_presence_loss():
 
 def test_the_defaults_losses():
     poisson = losses.poisson_loss(torch.tensor([[[2.0, 0.5]]]), torch.tensor([[[1.0, 0]]]))
-    assert poisson.item() == pytest.approx(1 - math.log(2) + 0.5)
+    assert poisson.sum().item() == pytest.approx(1 - math.log(2) + 0.5)
     focal = losses.focal_loss(torch.zeros(1, 1, 3), torch.tensor([[[1, 0.5, 0]]]))
-    assert focal.item() == pytest.approx(math.log(2) / 4 * (1 + 1 / 16 + 1))
+    assert focal.sum().item() == pytest.approx(math.log(2) / 4 * (1 + 1 / 16 + 1))
 
 
 def test_the_true_density_map_keeps_its_mass_at_the_edge():
