@@ -27,8 +27,8 @@ class PassageRules:
     least_frames: int = 3
     least_travel: float = 0.5
     band: float = 1.5
-    dense_fish: int = 15
-    dense_spacing: float = 0.5
+    dense_fish: int = 12
+    dense_spacing: float = 1.0
     block_s: float = 1.0
 
 
