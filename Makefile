@@ -32,5 +32,5 @@ lint: .venv/dev
 	touch $@
 
 .venv/dev: pyproject.toml .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
