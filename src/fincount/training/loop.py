@@ -27,7 +27,6 @@ _SHOW_EVERY_S = 1
 _AVERAGE_EVERY_STEPS = 8
 _CHECKS_IN_A_SHORT_RUN = 40
 _LOG_EVERY_STEPS, _VALIDATE_EVERY_STEPS = 100, 1000
-_SETTLED_AFTER_STEPS = 1500
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def fit(network: Network, method: Method, budget: Budget) -> tuple[Network, Trai
     for batch in batches(method, budget.seed, state.step, budget.device):
         for group in optimiser.param_groups:
             group["lr"] = state.learning_rate(schedule) * group["share"]
-        if averaging and state.step >= _SETTLED_AFTER_STEPS and network.backbone.training:
+        if state.step >= (method.recipe.settled_after or math.inf) and network.backbone.training:
             # By now its statistics fit the footage. Fixed, they save a quarter of each step.
             network.backbone.eval()
         halved = torch.autocast(

@@ -25,7 +25,8 @@ class Schedule:
 class Recipe:
     """`after` names the recipe whose trained weights this one starts from. Each batch takes one of
     the `crops` sizes, and as many pixels as a whole batch of the first. With `frozen_stages`, that
-    many of the backbone's stages and all of its normalising statistics stay as they start."""
+    many of the backbone's stages and all of its normalising statistics stay as they start. From
+    step `settled_after`, those statistics stay as they are."""
 
     name: str
     architecture: Architecture
@@ -42,6 +43,7 @@ class Recipe:
     needs_external: bool = False
     frozen_stages: int = 0
     closer_look: CloserLook | None = None
+    settled_after: int | None = None
 
 
 CAMERA = Recipe(
@@ -52,6 +54,7 @@ CAMERA = Recipe(
     "camera",
     ranking="crops",
     closer_look=CloserLook(),
+    settled_after=1500,
 )
 DENSE = replace(
     CAMERA,
@@ -60,6 +63,7 @@ DENSE = replace(
     schedule=replace(CAMERA.schedule, epochs=2000, batch=16),
     augmentation="plain",
     closer_look=None,
+    settled_after=None,
 )
 SONAR = Recipe(
     "sonar",
