@@ -186,6 +186,7 @@ def test_a_workbook_gives_what_was_typed(seventy_minutes, tmp_path):
         (["02/03/2024", "02/13/2024"], datetime(2024, 2, 3, 8, 19)),
         (["02.03.2024", "NA"], datetime(2024, 3, 2, 8, 19)),
         (["2-Mar-24", "NA"], datetime(2024, 3, 2, 8, 19)),
+        (["45353", "45354"], datetime(2024, 3, 2, 8, 19)),
         (["02/03/2024", "04/03/2024"], None),
         (["March", "NA"], None),
     ],
@@ -195,6 +196,20 @@ def test_a_date_is_never_guessed(footage, caplog, dates, day):
     rows = "".join(f"{name},{date},0819\n" for name, date in zip("ab", dates, strict=True))
     assert plan(footage, f"Sample,Date,Time\n{rows}")[0][1].stated_start == day
     assert ("did not set the clock" in caplog.text) == (day is None)
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "Sample,Date,Time\na,45353,0.25",
+        "Sample;Date;Time\na;2024-03-02;0,250000",
+        "Sample,date_time\na,45353.25",
+        "Sample,Date\na,45353.25",
+    ],
+)
+def test_cells_that_excel_saved_as_numbers_set_the_clock(footage, sheet):
+    touch(footage, "a.mp4")
+    assert plan(footage, sheet)[0][1].stated_start == datetime(2024, 3, 2, 6)
 
 
 def test_a_file_that_says_it_holds_utc_is_converted(footage, tmp_path, survey):

@@ -3,17 +3,19 @@
 import json
 import re
 import shlex
-import subprocess
-import sys
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
+from browsing import Served
 from footage import seconds, write_video
+from typer.testing import CliRunner
 
 import fincount
+from fincount.cli.app import app
+from fincount.review import server
 from fincount.simulate.recordings import write_scenarios
 from fincount.simulate.scenarios import Scenario
 
@@ -21,50 +23,52 @@ DOCS = Path(__file__).parents[1] / "docs"
 FRAMES_A_QUEUE = 10
 
 
-def act_as_reviewer(arguments, folder, queues):
+def act_as_reviewer(folder, queues):
     """Accept the first frames of each queue, each with a fish added."""
-    command = [sys.executable, "-m", "fincount", *arguments, "--no-browser"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
-        address = urlsplit(server.stdout.readline().split()[-1])
+    served = Served(folder)
+    address = urlsplit(served.address)
 
-        def ask(method, path, body=None):
-            connection = HTTPConnection(address.netloc)
-            token = {"X-Token": address.query.removeprefix("token=")}
-            connection.request(method, path, body and json.dumps(body), token)
-            answer = connection.getresponse()
-            assert answer.status == 200
-            return answer.read()
+    def ask(method, path, body=None):
+        connection = HTTPConnection(address.netloc)
+        connection.request(method, path, body and json.dumps(body), {"X-Token": "t"})
+        answer = connection.getresponse()
+        assert answer.status == 200
+        return answer.read()
 
-        try:
-            if queues:
-                ask("POST", "/api/audit", FRAMES_A_QUEUE)
-            for queue in queues:
-                for item in json.loads(ask("GET", f"/api/queue/{queue}"))["items"][:FRAMES_A_QUEUE]:
-                    place = "{recording}/{file}/{frame}".format(**item["place"])
-                    label = json.loads(ask("GET", f"/api/frame/{place}/seen"))
-                    label["marks"].append({"x": 1, "y": 10})
-                    label |= {"accepted": True, "queue": queue, "revisions": []}
-                    ask("POST", f"/api/label/{place}", label)
-            ask("GET", "/report")
-        finally:
-            server.kill()
+    try:
+        if queues:
+            ask("POST", "/api/audit", FRAMES_A_QUEUE)
+        for queue in queues:
+            for item in json.loads(ask("GET", f"/api/queue/{queue}"))["items"][:FRAMES_A_QUEUE]:
+                place = "{recording}/{file}/{frame}".format(**item["place"])
+                label = json.loads(ask("GET", f"/api/frame/{place}/seen"))
+                label["marks"].append({"x": 1, "y": 10})
+                label |= {"accepted": True, "queue": queue, "revisions": []}
+                ask("POST", f"/api/label/{place}", label)
+        ask("GET", "/report")
+    finally:
+        served.stop()
 
 
 @pytest.fixture
-def follow(tmp_path, cli):
+def follow(tmp_path, monkeypatch):
+    """In this process, so that no command spends seconds on its imports."""
+
     def run(guide, *reviews):
         reviews = iter(reviews)
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(
+            server, "serve", lambda folder, *_: act_as_reviewer(folder, next(reviews))
+        )
         blocks = re.findall(r"```sh\n(.*?)```", (DOCS / guide).read_text("utf-8"), re.DOTALL)
         for line in "".join(blocks).splitlines():
             short = re.sub(
                 r"--frames \d+", "--frames 4", re.sub(r"--minutes \d+", "--steps 2", line)
             )
             _, *arguments = shlex.split(short)
-            if arguments[0] == "review":
-                act_as_reviewer(arguments, tmp_path, next(reviews))
-            elif arguments[0] != "build":  # The bundled recipes need outside data.
-                done = cli(*arguments, cwd=tmp_path)
-                assert done.returncode == 0, (line, done.stderr)
+            if arguments[0] != "build":  # The bundled recipes need outside data.
+                done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+                assert done.exit_code == 0, (line, done.output)
 
     return run
 
@@ -75,8 +79,9 @@ def model_used(results):
 
 
 def test_the_camera_guide(tmp_path, follow):
-    for name in "ab":
-        write_video(tmp_path / "footage" / f"{name}.mp4", seconds(0, 2, 3, 1))
+    # Two copies of one file would share their labels.
+    for name, fish in {"a": seconds(0, 2, 3, 1), "b": seconds(1, 3, 2, 0)}.items():
+        write_video(tmp_path / "footage" / f"{name}.mp4", fish)
     follow("camera.md", ["maxn", "teach"], ["audit"])
     assert fincount.load_model(tmp_path / "site.fincount").card.calibration.lesson.frames > 0
     assert pd.read_csv(tmp_path / "results/recordings.csv")["maxn_confirmed"].min() >= 1
@@ -107,6 +112,9 @@ def test_the_river_guide(tmp_path, follow):
     assert hours["hour"].tolist() == [8, 9, 10]
     assert (hours["expanded_low"] < hours["expanded_high"]).all()
     assert pd.read_csv(tmp_path / "results/passage_days.csv")["hours_sampled"].tolist() == [3]
+    results = fincount.open_results(tmp_path / "results")
+    same = results.passage_hours.drop(columns=["site", "recording"])
+    pd.testing.assert_frame_equal(same, hours[list(same)], check_dtype=False)
     assert len(list(tmp_path.glob("marks/FCe_*_ID_.xml"))) == 3
 
 

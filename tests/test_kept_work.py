@@ -14,7 +14,9 @@ from labelling import Person
 
 import fincount
 from fincount import InputError
+from fincount.core.geometry import View
 from fincount.labels.acts import Mark
+from fincount.labels.footage import clips_of
 
 
 @pytest.fixture(scope="module")
@@ -240,3 +242,19 @@ def test_footage_beside_old_results_is_still_surveyed(footage, clips, survey):
     shutil.copy(clips[0], footage / "day1/a.mp4")
     fincount.export(survey(footage / "day1", footage / "day1"), "overlay", footage / "day1/look")
     assert survey(footage).recordings["recording"].tolist() == ["day1/a.mp4"]
+
+
+@pytest.mark.parametrize("sequence", [False, True])
+def test_a_reviewed_still_is_learned_with_the_neighbours_that_it_was_surveyed_with(
+    footage, survey, tmp_path, sequence
+):
+    for number in range(7):
+        write_still(footage / "trap" / f"{number}.png", number)
+    person = Person(survey(footage, sequence=sequence))
+    person.accept("trap/3.png", 0, 3)
+    fincount.read_labels(person.view.folder).write(tmp_path / "labels.csv")
+    labels = fincount.read_labels(tmp_path / "labels.csv")
+    (clip,) = clips_of(labels, labels.frames["present"])
+    ((_, frame),) = clip.frames(View(), context=True)
+    beside = [each.number for each in (frame.previous, frame.following) if each]
+    assert beside == ([2, 4] if sequence else [])

@@ -142,6 +142,22 @@ def test_a_few_names_are_suggested_for_the_other_tracks(person):
     assert (len(numbers), np.isfinite(embeddings).all()) == (2, True)
 
 
+def test_a_taxons_maxn_ignores_a_false_frame_and_is_settled_where_it_was_confirmed(footage, survey):
+    write_video(footage / "dive.mp4", [1, 2, 2, 3, 2, 1, 7, 1, 1], rate=3)
+    person = Person(survey(footage))
+    person.judge("dive.mp4", 0, fish_centre(0), "fish", "white")
+
+    def maxn_and_confirmed():
+        person.close()
+        return Results(person.view.folder).taxa[["maxn", "maxn_confirmed"]].to_numpy().tolist()
+
+    assert maxn_and_confirmed() == [[3, 1]]
+    # The third fish looks like the others, but the person says that it is not one of them.
+    marks = [Mark(*fish_centre(i), taxon="white" * (i < 2)) for i in range(3)]
+    person.accept("dive.mp4", 3, marks, queues=("maxn:white",))
+    assert maxn_and_confirmed() == [[2, 2]]
+
+
 def test_the_command_writes_the_lesson_as_a_model(person, tmp_path, cli, survey):
     remove_weed(person)
     done = cli("adapt", person.view.folder, "-o", tmp_path / "site.fincount")

@@ -246,7 +246,7 @@ def test_the_later_of_a_stretch_and_a_frame_wins_and_queues_skip_the_stretch(pag
     labels = fincount.read_labels(folder).frames
     assert sorted(labels["frame"]) == [0, 30, 31]
     go_to(page, "teach")
-    shows(page, "#progress", "0 of")
+    shows(page, "#progress", "0 of 9 ")
     times = page.locator("#list li", has_text="dive").locator("small").all_inner_texts()
     assert sorted(times) == ["0:09.0", "0:09.3", "0:09.7"]
 

@@ -62,11 +62,12 @@ def test_each_taxon_has_its_own_maxn_and_first_arrival():
         taxon=["Bream", "Whiting", "Bream", "Bream", "", "Whiting", "Whiting"],
         taxon_score=[1, 0.8, 1, 0.7, np.nan, 0.8, 0.9],
     )
-    counts = taxon_counts(fish, np.array([0, 1, 2, 2, 2, 5, 5]), np.arange(6) * 10.0)
+    every = np.ones(6, bool)
+    counts = taxon_counts(fish, np.array([0, 1, 2, 2, 2, 5, 5]), np.arange(6) * 10.0, every, every)
     assert counts.taxon.tolist() == ["Bream", "Whiting"]
     assert counts.maxn.tolist() == [2, 2] and counts.confirmed_maxn.tolist() == [1, 0]
     assert (counts.maxn_time_s.tolist(), counts.first_s.tolist()) == ([20, 50], [0, 10])
-    assert len(taxon_counts(Detections.of(), np.empty(0, int), np.empty(0))) == 0
+    assert len(taxon_counts(Detections.of(), np.empty(0, int), np.zeros(6), every, every)) == 0
 
 
 def test_accuracy_is_a_mean_over_taxa_and_unknown_is_wrong():

@@ -6,18 +6,20 @@ from fincount.analysis.calibration import SeriesRules
 from fincount.core.arrays import Bools, Floats, Ints
 
 
-def supported_counts(counts: Floats) -> Floats:
+def supported_counts(counts: Floats, exempt: Bools | None = None) -> Floats:
     """The counts that may set MaxN. A lone spike is cut down to the higher of its neighbours.
 
     A true peak rises above its neighbours too, by about as much as chance moves fish in and out
-    of view: the square root of their number.
+    of view: the square root of their number. `exempt` samples, such as those that a person
+    counted, are never cut.
     """
     padded = np.pad(counts.astype(float), 1, constant_values=np.nan)
     beside = np.fmax(padded[:-2], padded[2:])
     supported = np.where(counts > beside + np.ceil(np.sqrt(beside)), beside, counts)
     unread, alone = np.isnan(counts), np.isnan(beside)
     # A sample with no read neighbour counts only if there is nothing better.
-    return np.asarray(np.where(alone & ~(unread | alone).all(), np.nan, supported))
+    supported = np.where(alone & ~(unread | alone).all(), np.nan, supported)
+    return np.asarray(supported if exempt is None else np.where(exempt, counts, supported))
 
 
 def maxn_sample(smooth: Floats, counts: Floats, expected: Floats) -> int:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fincount.analysis.series import supported_counts
 from fincount.analysis.tracks import Members
-from fincount.core.arrays import Floats, Ints, Texts
+from fincount.core.arrays import Bools, Floats, Ints, Texts
 from fincount.core.columns import Columns
 from fincount.core.detections import Detections
 
@@ -137,10 +138,14 @@ def _clustered(embeddings: Floats, rows: Ints) -> Ints:
     return np.concatenate([_clustered(embeddings, part) for part in parts])
 
 
-def taxon_counts(fish: Detections, frame_of: Ints, times_s: Floats) -> TaxonCounts:
+def taxon_counts(
+    fish: Detections, frame_of: Ints, times_s: Floats, read: Bools, exempt: Bools
+) -> TaxonCounts:
     """MaxN and first arrival by taxon, from a recording's counted fish. Unnamed ones are left out.
 
-    Of the samples that show a taxon's MaxN, the one with its surest fish is given.
+    As for all fish, a lone spike is cut down unless its sample is `exempt`, but never below what a
+    person named. A taxon with nothing left has no row. Of the samples that show a taxon's MaxN, the
+    one with its surest fish is given.
     """
     named = fish.taxon != ""
     fish, frame_of = fish[named], frame_of[named]
@@ -148,15 +153,21 @@ def taxon_counts(fish: Detections, frame_of: Ints, times_s: Floats) -> TaxonCoun
     maxn, sample, first, confirmed, tracks = np.zeros((5, len(names)), int)
     for row, name in enumerate(names):
         own = fish.taxon == name
-        samples, place = np.unique(frame_of[own], return_inverse=True)
-        counts, by_person = np.bincount(place), np.bincount(place, fish.taxon_score[own] == 1)
-        sureness = np.bincount(place, np.nan_to_num(fish.taxon_score[own]) * fish.score[own])
-        best = np.lexsort((-sureness, -by_person, -counts))[0]
-        maxn[row], sample[row], first[row] = counts[best], samples[best], samples[0]
+        scores: Floats = np.nan_to_num(fish.taxon_score[own])
+        counts, by_person, sureness = (
+            np.bincount(frame_of[own], weights, len(times_s))
+            for weights in (None, scores == 1, scores * fish.score[own])
+        )
+        supported: Floats = supported_counts(np.where(read, counts, np.nan), exempt)
+        supported = np.fmax(supported, by_person)
+        maxn[row], first[row] = supported.max(), np.argmax(supported > 0)
+        fullest: Ints = np.flatnonzero(supported == maxn[row])
+        order = -sureness[fullest], -by_person[fullest], counts[fullest]
+        sample[row] = fullest[np.lexsort(order)[0]]
         confirmed[row], tracks[row] = by_person.max(), len(np.unique(fish.track[own]))
     return TaxonCounts(
         np.array(names, object), maxn, sample, times_s[sample], times_s[first], confirmed, tracks
-    )
+    )[maxn > 0]
 
 
 def taxon_accuracy(true: ArrayLike, given: ArrayLike) -> float | None:

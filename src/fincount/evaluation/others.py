@@ -18,8 +18,8 @@ from fincount.core.geometry import Sizing, View
 from fincount.core.names import fold, some_of
 from fincount.core.progress import Progress
 from fincount.core.types import Picture, Unread
-from fincount.evaluation.predicted import COUNT_COLUMNS, GEOMETRY, Predicted, are_stills
-from fincount.labels.footage import clips_of
+from fincount.evaluation.predicted import COUNT_COLUMNS, GEOMETRY, Predicted
+from fincount.labels.footage import are_stills, clips_of
 from fincount.labels.labelset import LabelSet
 from fincount.media.context import read_frames
 from fincount.media.size import picture_size

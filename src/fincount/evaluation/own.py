@@ -11,7 +11,8 @@ from fincount.core.observations import rows_of_frames
 from fincount.core.progress import Progress
 from fincount.core.system import usable_cores
 from fincount.evaluation.observe import observe
-from fincount.evaluation.predicted import GEOMETRY, Predicted, are_stills
+from fincount.evaluation.predicted import GEOMETRY, Predicted
+from fincount.labels.footage import are_stills
 from fincount.labels.labelset import LabelSet
 from fincount.media.fingerprint import fingerprint
 from fincount.model.file import frame_key, learned_frames

@@ -12,7 +12,8 @@ from fincount.evaluation.predicted import Predicted
 from fincount.formats.outputs import Outputs
 from fincount.labels.labelset import LabelSet
 from fincount.labels.regions import within_region
-from fincount.media.files import kind_of, open_source
+from fincount.media.files import open_source
+from fincount.media.kinds import traits_of
 from fincount.media.overlay import GREEN, WHITE, as_jpeg, draw_overlay
 
 WORST_FRAMES = 20
@@ -28,7 +29,7 @@ def draw_worst(predicted: Predicted, frames: pd.DataFrame, labels: LabelSet, fol
     outputs = Outputs()
     for rank, row in enumerate(frames.loc[error.nlargest(WORST_FRAMES).index].itertuples(), 1):
         path, whole = Path(row.file), View(Sizing(max_pixels=_LONGEST_SIDE**2))
-        view = within_region(whole, labels.frames["region"][row.item], kind_of(path) == "sonar")
+        view = within_region(whole, labels.frames["region"][row.item], traits_of(path).in_metres)
         (picture,) = open_source(path).read([row.number], view)
         if isinstance(picture, Unread):
             raise InputError(path, picture.cause)

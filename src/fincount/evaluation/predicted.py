@@ -1,7 +1,6 @@
 """What a detector says of the labelled frames, whichever detector it is."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pandas as pd
 from fincount.core.arrays import Bools, Ints
 from fincount.core.detections import Detections
 from fincount.core.observations import rows_of_frames
-from fincount.media.files import kind_of
 
 COUNT_COLUMNS = ["count", "expected", "count_low", "count_high", "uncertainty", "p_fish"]
 # The counted area's corner and size in source units, and how far off a point may be.
@@ -46,8 +44,3 @@ class Predicted:
     @property
     def keys(self) -> pd.MultiIndex:
         return pd.MultiIndex.from_frame(self.frames[["item", "number"]])
-
-
-def are_stills(files: pd.Series) -> Bools:
-    kinds = {file: kind_of(Path(file)) for file in files.unique()}
-    return np.asarray(files.map(kinds) == "still")

@@ -15,7 +15,7 @@ from fincount.core.deployment import Deployment
 from fincount.core.durations import parse_duration
 from fincount.core.errors import FincountError, InputError
 from fincount.core.names import one_spelling, some_of
-from fincount.formats.dates import parse_moments
+from fincount.formats.dates import has_time_of_day, parse_moments
 from fincount.formats.sheets import Sheet
 
 _log = logging.getLogger("fincount")
@@ -166,7 +166,7 @@ def _clock_times(
             ends_at = _moments(sheet, *date, end.name) if end else {}
             return _moments(sheet, *date, start.name), ends_at
     dates = sheet.known("date")
-    return (_moments(sheet, "date") if dates.str.contains(":").any() else {}), None
+    return (_moments(sheet, "date") if any(map(has_time_of_day, dates)) else {}), None
 
 
 def _moments(sheet: Sheet, *names: str) -> dict[int, datetime]:

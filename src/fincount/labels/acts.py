@@ -17,6 +17,11 @@ Taxon = Annotated[str, msgspec.Meta(max_length=200)]
 Verdict = Literal["fish", "noise"]
 
 
+def maxn_queue_of(taxon: str) -> str:
+    """The queue in which a taxon's MaxN is confirmed or, for "", that of all fish."""
+    return f"{MAXN_QUEUE}:{taxon}" if taxon else MAXN_QUEUE
+
+
 class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
     """A fish, or a box around something that is not one. `x` and `y` are its centre."""
 

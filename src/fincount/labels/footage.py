@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fincount.core.arrays import Ints
+from fincount.core.arrays import Bools, Ints
 from fincount.core.durations import DEFAULT_FPS
 from fincount.core.errors import InputError
 from fincount.core.geometry import View
@@ -16,10 +16,13 @@ from fincount.core.types import Frame, Unread
 from fincount.labels.labelset import LabelSet
 from fincount.labels.regions import within_region
 from fincount.media.context import Window, plan_windows, read_frames
-from fincount.media.files import kind_of, natural_order, open_source
+from fincount.media.files import footage_under, natural_order, open_source
+from fincount.media.kinds import traits_of
 from fincount.media.source import Source, Timeline
 from fincount.media.stills import Stills
 
+WHOLE_FOLDER = "/"
+"""A `clip` that ends with this also has the unlabelled stills of its folder."""
 _STILLS_PER_CLIP = 64
 
 
@@ -47,7 +50,7 @@ class Clip:
         samples that a survey would take within `around_s` of those frames."""
         paths = [Path(file) for file in self.files]
         source = Stills(paths, self.sequence) if self.stills else open_source(paths[0])
-        view = within_region(view, self.items["region"].iloc[0], kind_of(paths[0]) == "sonar")
+        view = within_region(view, self.items["region"].iloc[0], traits_of(paths[0]).in_metres)
         wanted = self._stills_wanted() if self.stills else self._frames_wanted(source)
         numbers = _with_neighbours(source.timeline, np.array(sorted(wanted)), around_s)
         return source, plan_windows(source.timeline, DEFAULT_FPS, numbers, context), view, wanted
@@ -64,11 +67,11 @@ class Clip:
     def _frames_wanted(self, source: Source) -> dict[int, int]:
         path, length = Path(self.files[0]), len(source.timeline.times_s)
         samples = source.timeline.sample(DEFAULT_FPS)
-        is_sonar = kind_of(path) == "sonar"
+        in_metres = traits_of(path).in_metres
         stretches, singles = dict[int, int](), dict[int, int]()
         for row in self.items.itertuples():
-            if row.located and row.present and row.in_metres != is_sonar:
-                units = "x_m and y_m" if is_sonar else "x and y in pixels"
+            if row.located and row.present and row.in_metres != in_metres:
+                units = "x_m and y_m" if in_metres else "x and y in pixels"
                 raise InputError(path, f"positions on this file are given as {units}")
             if row.frame >= length:
                 raise InputError(path, f"frame {row.frame:.0f} is labelled, but it has {length}")
@@ -98,16 +101,17 @@ def clips_of(labels: LabelSet, chosen: pd.Series) -> list[Clip]:
     frames = labels.frames
     if missing := sorted(set(labels.missing_files) & set(frames.loc[chosen, "file"])):
         raise InputError(labels.path, f"{len(missing)} files are missing, such as {missing[0]}")
-    kinds = {file: kind_of(Path(file)) for file in frames["file"].unique()}
-    is_still = frames["file"].map(kinds) == "still"
+    is_still = are_stills(frames["file"])
     in_clip = is_still & (frames["clip"] != "")
     clips = [
         Clip((file,), items, stills=False)
         for (file, _), items in frames[chosen & ~is_still].groupby(["file", "region"], sort=False)
     ]
-    for _, members in frames[in_clip].groupby(["site", "clip", "region"], sort=False):
+    for (_, name, _), members in frames[in_clip].groupby(["site", "clip", "region"], sort=False):
         if len(items := members[chosen[members.index]]):
-            files = tuple(sorted(members["file"].unique(), key=natural_order))
+            listed = set(members["file"])
+            beside = _stills_beside(listed) if name.endswith(WHOLE_FOLDER) else set()
+            files = tuple(sorted(listed | beside, key=natural_order))
             clips.append(Clip(files, items, stills=True, sequence=True))
     lone = frames[is_still & ~in_clip & ~frames["file"].isin(labels.missing_files)]
     for _, members in lone.groupby([lone["file"].map(os.path.dirname), "region"], sort=False):
@@ -119,8 +123,19 @@ def clips_of(labels: LabelSet, chosen: pd.Series) -> list[Clip]:
     return clips
 
 
+def _stills_beside(files: set[str]) -> set[str]:
+    folders = {Path(file).parent for file in files}
+    found = (path for each in folders for path in footage_under(each) if path.parent == each)
+    return {str(path) for path in found if traits_of(path).file_is_frame}
+
+
+def are_stills(files: pd.Series) -> Bools:
+    stills = {file: traits_of(file).file_is_frame for file in files.unique()}
+    return np.asarray(files.map(stills), bool)
+
+
 def clip_names(frames: pd.DataFrame) -> pd.Series:
     """The clip or recording of each labelled frame; empty for a lone still."""
-    timed = {file: kind_of(Path(file)) in ("video", "sonar") for file in frames["file"].unique()}
+    timed = {file: traits_of(file).timed for file in frames["file"].unique()}
     named = (frames["site"] + "/" + frames["clip"]).where(frames["clip"] != "")
     return named.fillna(frames["file"].where(frames["file"].map(timed), ""))

@@ -8,12 +8,13 @@ import msgspec
 import pandas as pd
 
 from fincount.core.errors import InputError
+from fincount.core.system import relative_name
+from fincount.labels.footage import WHOLE_FOLDER
 from fincount.labels.replay import FileLabels, without
 from fincount.labels.schema import UNIDENTIFIED
 from fincount.labels.store import FILE_NAME, ReviewStore
-from fincount.media.files import kind_of
 from fincount.media.fingerprint import fingerprint
-from fincount.media.kinds import KINDS
+from fincount.media.kinds import traits_of
 
 type Row = dict[str, Any]
 
@@ -31,7 +32,7 @@ def read(folder: Path, to_teach: bool = False) -> tuple[pd.DataFrame, tuple[str,
     places, rows, problems = store.places(), list[Row](), []
     labelled = [key for key in store.labelled() if len(store.labels(*key))]
     found = {content: _find(content, places.get(content, [])) for content, _ in labelled}
-    taken, drawn = set(found.values()), store.drawn()
+    taken, drawn, sequence = set(found.values()), store.drawn(), _was_sequence(folder)
     for content, region in labelled:
         # A file that is merely away is listed as missing, under a name that no other file has.
         known = places.get(content, [])
@@ -40,11 +41,30 @@ def read(folder: Path, to_teach: bool = False) -> tuple[pd.DataFrame, tuple[str,
             found[content] = path
             taken.add(path)
             labels = store.labels(content, region)
-            rows += _rows(path, region, _teaching(labels, drawn) if to_teach else labels)
+            clip = relative_name(path.parent, folder.resolve().parent) + WHOLE_FOLDER
+            rows += _rows(
+                path, clip * sequence, region, _teaching(labels, drawn) if to_teach else labels
+            )
         else:
             name = known[0].name if known else content
             problems.append(f"the labels of {name} are left out: another file now has its name")
     return pd.DataFrame(rows), tuple(problems)
+
+
+class _Settings(msgspec.Struct):
+    sequence: bool
+
+
+class _Run(msgspec.Struct):
+    settings: _Settings
+
+
+def _was_sequence(folder: Path) -> bool:
+    """Whether the survey took each folder's stills for consecutive frames."""
+    try:
+        return msgspec.json.decode((folder / "run.json").read_bytes(), type=_Run).settings.sequence
+    except OSError, msgspec.DecodeError:
+        return False  # The labels stay readable without the rest of their folder.
 
 
 def _find(content: str, places: list[Path]) -> Path | None:
@@ -72,12 +92,13 @@ def _teaching(labels: FileLabels, drawn: set[tuple[str, int]]) -> FileLabels:
     return FileLabels(accepted, stretches, tracks)
 
 
-def _rows(path: Path, region: str, labels: FileLabels) -> Iterator[Row]:
-    kind = KINDS[kind_of(path) or "video"]
+def _rows(path: Path, clip: str, region: str, labels: FileLabels) -> Iterator[Row]:
+    kind = traits_of(path)
+    shared: Row = {"file": str(path), "region": region, "in_metres": kind.in_metres}
+    shared["clip"] = clip if kind.file_is_frame else ""
 
     def place(frame: int) -> Row:
-        number = None if kind.file_is_frame else frame
-        return {"file": str(path), "frame": number, "region": region, "in_metres": kind.in_metres}
+        return shared | {"frame": None if kind.file_is_frame else frame}
 
     for _, _, stretch in labels.stretches:
         row = place(stretch.frame) | {"present": int(stretch.present)}

@@ -148,7 +148,9 @@ class RecordingView:
         # Blind labels may have names too. Without any, the raw output need not be read.
         named = self.basis.names or any(m.taxon for _, each in self.accepted for m in each.marks)
         fish, rows = self._located if named else (Detections.of(), np.empty(0, int))
-        return taxon_counts(fish, rows, self.frames.time_s)
+        frames = self.frames
+        exempt = frames.checked | (not self.timed)
+        return taxon_counts(fish, rows, frames.time_s, frames.read, exempt)
 
     @cached_property
     def taxon_rows(self) -> list[Record]:
@@ -310,7 +312,7 @@ class RecordingView:
             if names := self.basis.names:
                 keys = crop_keys(fish, self.frames[rows], self.observations)
                 fish = names.suggested(self.info.id, fish, keys)
-            return fish, rows
+            return corrections.without_refuted_names(fish, rows, self.accepted), rows
 
         return self._recent("fish", with_suggestions)
 

@@ -9,7 +9,7 @@ from fincount.analysis.tracks import adopt
 from fincount.core.arrays import Bools, Floats, Ints, Texts
 from fincount.core.detections import Detections
 from fincount.core.observations import Observations, rows_of_frames
-from fincount.labels.acts import FrameLabel, Mark, TrackLabel
+from fincount.labels.acts import FrameLabel, Mark, TrackLabel, maxn_queue_of
 from fincount.labels.replay import FileLabels
 from fincount.results.records import NO_SAMPLE, FileInfo, Frames, RecordingInfo, frame_order
 
@@ -185,6 +185,25 @@ def corrected_fish(
     rows = np.concatenate([row_of[kept], marked_rows])
     order = np.argsort(rows, kind="stable")
     return _named_by_track(Detections.concatenate([found, marked])[order]), rows[order]
+
+
+def without_refuted_names(
+    fish: Detections, rows: Ints, accepted: list[tuple[int, FrameLabel]]
+) -> Detections:
+    """A frame that was accepted for a taxon's MaxN has only those of it that the person named."""
+    refuted: list[int] = []
+    for row, label in accepted:
+        first, stop = np.searchsorted(rows, [row, row + 1]).tolist()
+        refuted += [
+            n
+            for n in range(first, stop)
+            if fish.taxon_score[n] < 1 and maxn_queue_of(fish.taxon[n]) in label.queues
+        ]
+    if not refuted:
+        return fish
+    taxon, score = fish.taxon.copy(), fish.taxon_score.copy()
+    taxon[refuted], score[refuted] = "", np.nan
+    return replace(fish, taxon=taxon, taxon_score=score)
 
 
 def detections_of(marks: list[Mark]) -> Detections:

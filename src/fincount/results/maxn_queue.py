@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from fincount.analysis.series import supported_counts
-from fincount.labels.acts import MAXN_QUEUE
+from fincount.core.arrays import Bools, Floats
+from fincount.labels.acts import maxn_queue_of
 
 if TYPE_CHECKING:
     from fincount.results.corrected import RecordingView
@@ -23,10 +24,6 @@ class Candidate(NamedTuple):
     count: int | None  # type: ignore[assignment]  # It hides tuple.count.
 
 
-def queue_name(taxon: str) -> str:
-    return f"{MAXN_QUEUE}:{taxon}" if taxon else MAXN_QUEUE
-
-
 def candidates(recording: RecordingView) -> list[Candidate]:
     """The fullest moments for all fish, and then the fullest for each taxon."""
     found, taxa = _for_all_fish(recording), recording.taxa
@@ -40,7 +37,7 @@ def candidates(recording: RecordingView) -> list[Candidate]:
     return found
 
 
-def standing(recording: RecordingView) -> Literal["", "partly", "fully"]:
+def maxn_checked(recording: RecordingView) -> Literal["", "partly", "fully"]:
     """MaxN is fully checked once no frame is left that could be fuller than those accepted."""
     if not _done(recording, ""):
         return ""
@@ -51,7 +48,7 @@ def _done(recording: RecordingView, taxon: str) -> list[Candidate]:
     return [
         Candidate(row, taxon, sum(taxon in ("", mark.taxon) for mark in label.fish))
         for row, label in recording.accepted
-        if queue_name(taxon) in label.queues
+        if maxn_queue_of(taxon) in label.queues
     ]
 
 
@@ -61,10 +58,12 @@ def _for_all_fish(recording: RecordingView) -> list[Candidate]:
     if not frames.read.any():
         return []
     counts = frames.count.astype(float)
-    score = np.nan_to_num(supported_counts(counts) if recording.timed else counts)
-    score += 0.5 * np.tanh(np.nan_to_num(frames.expected) - score) + 0.01 * frames.p_fish
+    score: Floats = np.nan_to_num(supported_counts(counts) if recording.timed else counts)
+    expected: Floats = np.nan_to_num(frames.expected)
+    rounding: Floats = np.tanh(expected - score)
+    score += 0.5 * rounding + 0.01 * frames.p_fish
     score[~frames.read | (frames.stretch == 0)] = -np.inf
-    times = frames.time_s if recording.timed else np.arange(len(frames))
+    times: Floats = frames.time_s if recording.timed else np.arange(len(frames), dtype=float)
     apart = min(_APART_S, float(np.ptp(times)) / (2 * MOMENTS)) if recording.timed else 0
     for place in range(max(MOMENTS, len(found))):
         if place == len(found):
@@ -73,7 +72,9 @@ def _for_all_fish(recording: RecordingView) -> list[Candidate]:
             if np.isinf(score[row]) or (found and not has_fish):
                 break
             found.append(Candidate(row, "", None))
-        score[np.abs(times - times[found[place].row]) <= apart] = -np.inf
+        moment = float(times[found[place].row])
+        near: Bools = (times >= moment - apart) & (times <= moment + apart)
+        score[near] = -np.inf
     # Corrections can leave MaxN on a frame that nobody has seen.
     best = recording.best_row
     if found and all(each.count is not None for each in found) and best is not None:

@@ -4,24 +4,16 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from fincount.results import run_info, store
-from fincount.results.audit import Audit
 from fincount.results.csv_files import CsvFile, write_records
 from fincount.results.learning.decoding import look_at_tracks, observe_labelled_frames
+from fincount.results.pooled import POOLED_TABLES, Pooled
 from fincount.results.report.page import render_report
-from fincount.results.report.passage import passage_section
-from fincount.results.sites import SITE_COLUMNS, site_bins, site_rows
 from fincount.results.tables import TABLES
 from fincount.results.view import SurveyView
 from fincount.results.writing import put_in_place, writing_outputs
 
 REPORT = "report.html"
-_POOLED = ("audit", "audit_frames", "sites", "site_bins")
-_POOLED_PASSAGE = ("passage_hours", "passage_days", "passage_audit")
-FILE_NAMES = {
-    REPORT,
-    run_info.FILE_NAME,
-    *(f"{name}.csv" for name in [*TABLES, *_POOLED, *_POOLED_PASSAGE]),
-}
+FILE_NAMES = {REPORT, run_info.FILE_NAME, *(f"{name}.csv" for name in [*TABLES, *POOLED_TABLES])}
 
 
 def write_outputs(view: SurveyView, check: Callable[[], None] = lambda: None) -> None:
@@ -57,16 +49,12 @@ def write_outputs(view: SurveyView, check: Callable[[], None] = lambda: None) ->
         for name, table in TABLES.items():
             if table.optional and not files[name].rows:
                 (drafts / f"{name}.csv").unlink()
-        audit = Audit(view)
-        write_records(drafts / "audit.csv", audit.estimates())
-        write_records(drafts / "audit_frames.csv", audit.frame_rows())
-        if sites := site_rows(recordings, audit):
-            write_records(drafts / "sites.csv", sites, SITE_COLUMNS)
-        write_records(drafts / "site_bins.csv", site_bins(recordings))
-        passage = passage_section(view)
-        for name, rows in zip(_POOLED_PASSAGE, passage.tables, strict=True):
-            write_records(drafts / f"{name}.csv", rows)
-        report = render_report(view, audit, passage)
+        pooled = Pooled(view)
+        for name in POOLED_TABLES:
+            rows, columns = pooled.table(name)
+            if rows:
+                write_records(drafts / f"{name}.csv", rows, columns)
+        report = render_report(view, pooled.audit, pooled.passage)
         (drafts / REPORT).write_text(report, encoding="utf-8", errors="backslashreplace")
         (drafts / run_info.FILE_NAME).write_bytes(view.run.as_json())
         put_in_place(drafts, None if view.store.path == place else (view.store.path, place))

@@ -131,7 +131,9 @@ class Passage:
         """NaN for a camera, and for rendered sonar without a scale or a fan."""
         info = self._recording.info
         sonar = (0, 0) if info.traits.in_metres else info.fan.apex if info.fan else np.nan
-        return np.asarray(np.linalg.norm(xy - sonar, axis=1) * (self.metres_per_unit or np.nan))
+        away: Floats = xy - np.array(sonar)
+        distance: Floats = np.linalg.norm(away, axis=1)
+        return distance * (self.metres_per_unit or np.nan)
 
     @property
     def flow_s(self) -> float:

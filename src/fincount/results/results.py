@@ -1,29 +1,14 @@
 """A survey's results, as DataFrames."""
 
-from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from fincount.core.clocks import parse_zone
 from fincount.core.errors import FincountError
 from fincount.core.names import some_of
 from fincount.core.system import PathName
-from fincount.results.audit import Audit
 from fincount.results.csv_files import texts_of
 from fincount.results.plot import plot_counts, plot_maxn
 from fincount.results.run_info import RunInfo
-from fincount.results.sites import SITE_COLUMNS, site_rows
-from fincount.results.tables import (
-    DECIMALS,
-    TABLES,
-    TEXTS,
-    USUAL_DECIMALS,
-    WHOLE_NUMBERS,
-    own_columns,
-)
 from fincount.results.view import SurveyView
 
 if TYPE_CHECKING:
@@ -40,6 +25,19 @@ def open_results(folder: PathName) -> Results:
     print(results.recordings[["recording", "maxn"]])
     """
     return folder if isinstance(folder, Results) else Results(folder)
+
+
+class _Table:
+    """The table of the same name as the attribute, made when it is first used."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, results: Results, owner: type) -> pd.DataFrame:
+        if results is None:
+            return self  # As help() and other tools expect of a class's attribute.
+        table = results.__dict__[self._name] = results.table(self._name)
+        return table
 
 
 class Results:
@@ -93,91 +91,21 @@ class Results:
         """Where the footage is now: beside the results if they were moved together."""
         return self._view.footage
 
-    @cached_property
-    def frames(self) -> pd.DataFrame:
-        return self.table("frames")
-
-    @cached_property
-    def recordings(self) -> pd.DataFrame:
-        return self.table("recordings")
-
-    @cached_property
-    def bins(self) -> pd.DataFrame:
-        return self.table("bins")
-
-    @cached_property
-    def events(self) -> pd.DataFrame:
-        return self.table("events")
-
-    @cached_property
-    def points(self) -> pd.DataFrame:
-        return self.table("points")
-
-    @cached_property
-    def tracks(self) -> pd.DataFrame:
-        return self.table("tracks")
-
-    @cached_property
-    def taxa(self) -> pd.DataFrame:
-        return self.table("taxa")
-
-    @cached_property
-    def sites(self) -> pd.DataFrame:
-        """It has no rows unless the deployments sheet gives sites."""
-        import pandas as pd
-
-        rows = site_rows(self.view.recordings(), Audit(self.view))
-        whole = ["recordings", "failed", "frames", "richness", "audit_frames"]
-        types = dict.fromkeys(SITE_COLUMNS, "float") | dict.fromkeys(whole, "Int64")
-        return pd.DataFrame(rows, columns=SITE_COLUMNS).astype(
-            types | {"site": "str", "taxon": "str"}
-        )
+    recordings, frames, bins, events = _Table(), _Table(), _Table(), _Table()
+    points, tracks, taxa, sites, site_bins = _Table(), _Table(), _Table(), _Table(), _Table()
+    passage, crossings, passage_hours, passage_days = _Table(), _Table(), _Table(), _Table()
+    audit, audit_frames, passage_audit = _Table(), _Table(), _Table()
 
     def table(self, name: str) -> pd.DataFrame:
-        """A table as it is now."""
-        import pandas as pd
+        """A table as it is now, with any corrections made since the results were opened.
 
-        if name not in TABLES:
-            raise FincountError(f"the tables are {', '.join(TABLES)}, and not {name!r}")
-        recordings = self.view.recordings()
-        blocks = list(filter(None, map(TABLES[name].block, recordings)))
-        own, table = own_columns(recordings) * TABLES[name].carries_deployment, {}
-        for column in TABLES[name].columns(recordings):
-            parts = [b.get(column, np.full(len(b["recording"]), np.nan)) for b in blocks]
-            values = np.concatenate(parts) if parts else np.empty(0)
-            if column in TEXTS or column in own:
-                table[column] = pd.Series(values, dtype="str").replace("", None)
-                with suppress(ValueError):
-                    table[column] = pd.to_numeric(table[column]) if column in own else table[column]
-                continue
-            numbers = values.astype(float)
-            if column in WHOLE_NUMBERS:
-                empty = np.isnan(numbers)
-                table[column] = pd.arrays.IntegerArray(
-                    np.where(empty, 0, numbers).astype(int), empty
-                )
-            else:
-                table[column] = numbers.round(DECIMALS.get(column, USUAL_DECIMALS))
-        if "timestamp" in table:
-            zones = {each.info.deployment.time_zone for each in recordings}
-            table["timestamp"] = _datetimes(table["timestamp"], zones - {None})
-        return pd.DataFrame(table, copy=False)
+        >>> open_results("results").table("frames")["count"].max()
+        np.int64(3)
+        """
+        from fincount.results.dataframes import dataframe
+
+        return dataframe(self.view, name)
 
     def records(self, name: str) -> list[dict[str, str]]:
         """A small table as text, without the time that importing pandas takes."""
         return texts_of(name, self.view.recordings())
-
-
-def _datetimes(texts: pd.Series, zones: set[str | None]) -> pd.Series:
-    """A column has one zone. That is UTC if the recordings have several, and none, with each time
-    as its own wall clock showed it, if any recording lacks one."""
-    import pandas as pd
-
-    walls = pd.Series(texts.fillna("NaT").to_numpy("U23").astype("datetime64[us]"))
-    suffixes = texts.str.slice(23).dropna()
-    offsets = {suffix: parse_zone(suffix) for suffix in suffixes.unique() if suffix}
-    if not offsets or (suffixes == "").any():
-        return walls
-    shifts = pd.to_timedelta(suffixes.map({s: z.utcoffset(None) for s, z in offsets.items()}))
-    only = zones if len(zones) == 1 else offsets.keys() if len(offsets) == 1 else ["UTC"]
-    return (walls - shifts).dt.tz_localize("UTC").dt.tz_convert(parse_zone(str(*only)))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fincount.core.names import one_spelling
-from fincount.results.maxn_queue import standing
+from fincount.results.maxn_queue import maxn_checked
 from fincount.results.summary import Record
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def site_rows(recordings: Sequence[RecordingView], audit: Audit) -> list[Record]
         shared |= {"analysed_s": sum(timed) if timed else None}
         shared |= {"frames": sum(row["frames"] for row in summaries) or None}
         counted = [row for row in summaries if row.get("maxn") is not None]
-        checked = all(standing(each) == "fully" for each in read)
+        checked = all(maxn_checked(each) == "fully" for each in read)
         estimate = audit.of_site(site)
         rows.append(
             shared

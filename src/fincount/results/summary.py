@@ -58,7 +58,7 @@ class Series:
         """The counts that can set MaxN. What a person said is never smoothed away."""
         if not self.timed or not len(self.rows):
             return self._count
-        steady = np.where(self._checked, self._count, supported_counts(self._count))
+        steady = supported_counts(self._count, self._checked)
         return np.where((self._stretch == 1) & (self._count > 0), np.fmax(steady, 1), steady)
 
     @cached_property

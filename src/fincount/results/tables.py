@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fincount.core.arrays import Floats, Texts
 from fincount.core.clocks import iso_texts, timestamps
 from fincount.core.detections import NO_TRACK
-from fincount.results.maxn_queue import standing
+from fincount.results.maxn_queue import maxn_checked
 from fincount.results.passage import DIRECTIONS
 from fincount.results.summary import Record
 
@@ -157,7 +157,7 @@ TABLES = {
     "recordings": Table(
         "recording status message duration_s analysed_s frames maxn maxn_time_s maxn_raw "
         "maxn_confirmed mean_count first_fish_s fish_fraction maxn_file maxn_frame maxn_checked",
-        lambda recording: block_of([recording.summary | {"maxn_checked": standing(recording)}]),
+        lambda recording: block_of([recording.summary | {"maxn_checked": maxn_checked(recording)}]),
         carries_deployment=True,
     ),
     "frames": Table(

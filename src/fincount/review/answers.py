@@ -21,7 +21,7 @@ from fincount.media.overlay import heat_layer
 from fincount.results.corrected import RecordingView
 from fincount.results.corrections import CONFIRMED, REJECTED
 from fincount.results.records import NO_SAMPLE
-from fincount.review.places import Place, Reel
+from fincount.review.places import Footage, Place
 
 type Json = dict[str, Any]
 
@@ -29,8 +29,8 @@ _FIGURES = ("count", "count_low", "count_high", "p_fish")
 _PATH_ROWS = 30
 
 
-def series_of(reel: Reel, hidden: Set[int]) -> Json:
-    recording, axis = reel.recording, reel.axis
+def series_of(footage: Footage, hidden: Set[int]) -> Json:
+    recording, axis = footage.recording, footage.axis
     frames, masked = recording.frames, list(hidden)
 
     def column(values: Floats) -> list[float]:
@@ -60,8 +60,8 @@ def series_of(reel: Reel, hidden: Set[int]) -> Json:
     }
 
 
-def frame_of(reel: Reel, place: Place, hidden: Set[int], blind: bool) -> Json:
-    recording, position = reel.recording, reel.position(place)
+def frame_of(footage: Footage, place: Place, hidden: Set[int], blind: bool) -> Json:
+    recording, position = footage.recording, footage.position(place)
     row, own = recording.row(place.file, place.frame), labels_of(recording, place.file)
     blind |= row in hidden
     label, stretch = own.latest(place.frame, blind), stretch_at(own, place.frame)
@@ -84,13 +84,13 @@ def frame_of(reel: Reel, place: Place, hidden: Set[int], blind: bool) -> Json:
     }
     if blind:
         return answer | {"marks": label.marks if label else []}
-    fish = fish_near(reel, position, hidden) if row is None else recording.fish_at(row)
+    fish = fish_near(footage, position, hidden) if row is None else recording.fish_at(row)
     if row is not None and sampled:
         answer |= _model_at(recording, row)
     return answer | {
         "marks": _annotated(label, marks_of(fish)) if label else marks_of(fish),
         "stretch": stretch and {"batch": stretch.batch, "present": stretch.act.present},
-        "tracks": _tracks_at(reel, position, fish, row),
+        "tracks": _tracks_at(footage, position, fish, row),
         "lengths": [
             _ruler(act, answer["metres_per_unit"] or 0)
             for _, _, act in own.others
@@ -107,9 +107,9 @@ def stretch_at(labels: FileLabels, frame: int) -> Entry[Stretch] | None:
     return next((e for e in labels.stretches if e.act.frame <= frame <= e.act.frame_end), None)
 
 
-def fish_near(reel: Reel, position: float, hidden: Set[int]) -> Detections:
+def fish_near(footage: Footage, position: float, hidden: Set[int]) -> Detections:
     """The fish of the nearest row, each moved along its track toward the row on the other side."""
-    axis, recording = reel.axis, reel.recording
+    axis, recording = footage.axis, footage.recording
     after = int(np.searchsorted(axis, position - 1e-6))
     rows = [row for row in (after - 1, after) if 0 <= row < len(axis)]
     near, *other = sorted(rows, key=lambda row: abs(axis[row] - position))
@@ -164,15 +164,15 @@ def _model_at(recording: RecordingView, row: int) -> Json:
     return {"model": model, "heat": cv2.imencode(".png", layer)[1].tobytes()}
 
 
-def _tracks_at(reel: Reel, position: float, fish: Detections, row: int | None) -> list[Json]:
+def _tracks_at(footage: Footage, position: float, fish: Detections, row: int | None) -> list[Json]:
     """The tracks of a frame's fish, and then those that were rejected here."""
-    recording, verdicts = reel.recording, dict[int, int]()
+    recording, verdicts = footage.recording, dict[int, int]()
     if row is not None and (sample := int(recording.frames.sample[row])) != NO_SAMPLE:
         raw = recording.scored
         span = raw.observations.span(sample)
         numbers, said = raw.observations.candidates.track[span], raw.verdicts.verdict[span]
         verdicts = dict(zip(numbers.tolist(), said.tolist(), strict=True))
-    middle = int(np.searchsorted(reel.axis, position))
+    middle = int(np.searchsorted(footage.axis, position))
     span = slice(*np.searchsorted(recording.frame_of, [middle - _PATH_ROWS, middle + _PATH_ROWS]))
     around, tracks = recording.fish[span], recording.tracks
     found = []

@@ -8,7 +8,7 @@ from fincount.core.geometry import Sizing
 from fincount.core.types import Picture
 from fincount.media.overlay import as_jpeg
 from fincount.media.source import as_grey
-from fincount.review.places import Reel
+from fincount.review.places import Footage
 
 _COLUMNS, _RANGES = 400, 128
 _SMALL = Sizing(max_pixels=256 * 256, metres_per_pixel=0.05)
@@ -16,20 +16,22 @@ _UNREAD = (85, 96, 106)
 _LEAST_CONTRAST = 30
 
 
-def echogram(reel: Reel, first: float, last: float) -> tuple[bytes, list[float] | None]:
+def echogram(footage: Footage, first: float, last: float) -> tuple[bytes, list[float] | None]:
     """A JPEG of a span, and for raw sonar the ranges of its bottom and top edges in metres.
 
     A column has the strongest echo at each range, above the bed's own. A long span has one frame
     for each column, so a brief fish may show only once the timeline is zoomed.
     """
-    recording, axis = reel.recording, reel.axis
+    recording, axis = footage.recording, footage.axis
     middles = first + (np.arange(_COLUMNS) + 0.5) / _COLUMNS * (last - first)
     rows = (np.searchsorted(axis, middles, "right") - 1).clip(0)
     frames, pictures = recording.frames, dict[int, Picture]()
     covered = frames.read[rows] & (middles - axis[rows] <= 2 * frames.span_s.max())
     for file in np.unique(frames.file[rows[covered]]).tolist():
         wanted = np.unique(rows[covered & (frames.file[rows] == file)])
-        read = reel.source(file).read(frames.frame[wanted].tolist(), recording.picture_view(_SMALL))
+        read = footage.source(file).read(
+            frames.frame[wanted].tolist(), recording.picture_view(_SMALL)
+        )
         pictures |= {
             row: each
             for row, each in zip(wanted.tolist(), read, strict=True)

@@ -1,6 +1,5 @@
 """What the page sends, and the acts that it stands for."""
 
-import math
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
@@ -23,8 +22,6 @@ from fincount.review.answers import labels_of
 from fincount.review.places import Place
 
 MAX_VERDICTS = 2000
-# How far, in pixels or metres, two clicks on one fish can lie apart if it has no box.
-_SAME_FISH = {False: 40.0, True: 0.2}
 
 
 class Edit(msgspec.Struct, frozen=True):
@@ -44,15 +41,15 @@ class ResetEdit(Edit, frozen=True):
     blind: bool
 
 
-class Spot(msgspec.Struct, frozen=True):
+class SentPlace(msgspec.Struct, frozen=True):
     recording: int
     file: int
     frame: int
 
 
 class StretchEdit(Edit, frozen=True):
-    first: Spot
-    last: Spot
+    first: SentPlace
+    last: SentPlace
     present: bool
 
 
@@ -79,7 +76,7 @@ class TracksEdit(Edit, frozen=True):
     verdicts: Annotated[list[TrackVerdict], msgspec.Meta(max_length=MAX_VERDICTS)]
 
 
-class Names:
+class Spellings:
     """Gives a typed name the spelling that it already has in the survey or the species list."""
 
     def __init__(self, known: Iterable[str]) -> None:
@@ -90,15 +87,13 @@ class Names:
 
 
 def frame_label(
-    recording: RecordingView, place: Place, edit: LabelEdit, names: Names
+    recording: RecordingView, place: Place, edit: LabelEdit, names: Spellings
 ) -> FrameLabel:
     own = labels_of(recording, place.file)
     marks = [replace(mark, taxon=names(mark.taxon)) for mark in edit.marks]
     queues = [edit.queue] if edit.accepted and edit.queue else []
     if edit.accepted and (earlier := own.accepted.get(place.frame)):
         queues += [name for name in earlier.queues if name != AUDIT_QUEUE]
-        if edit.blind and not earlier.blind:
-            marks = _with_names_of(earlier, marks, _SAME_FISH[recording.info.traits.in_metres])
     # Only a count that was made blind belongs to the audit, wherever on the page it was made.
     queues = [name for name in queues if name != AUDIT_QUEUE] + [AUDIT_QUEUE] * edit.blind
     content = recording.info.files[place.file].content
@@ -107,22 +102,9 @@ def frame_label(
     )
 
 
-def _with_names_of(earlier: FrameLabel, marks: list[Mark], reach: float) -> list[Mark]:
-    """An audit's count takes a frame's place in the tables, but must not cost it its names."""
-    marks = list(marks)
-    for named in (mark for mark in earlier.fish if mark.taxon):
-        free = [
-            (math.hypot(mark.x - named.x, mark.y - named.y), number)
-            for number, mark in enumerate(marks)
-            if mark.kind == "fish" and not mark.taxon
-        ]
-        distance, number = min(free, default=(math.inf, 0))
-        if distance <= max(reach, (named.width or 0) / 2):
-            marks[number] = replace(marks[number], taxon=named.taxon)
-    return marks
-
-
-def track_labels(recording: RecordingView, said: TrackVerdict, names: Names) -> list[TrackLabel]:
+def track_labels(
+    recording: RecordingView, said: TrackVerdict, names: Spellings
+) -> list[TrackLabel]:
     if said.verdict == "reject":
         return recording.track_labels(said.track, "noise")
     if said.verdict == "name" and not names(said.taxon):

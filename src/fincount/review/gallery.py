@@ -28,6 +28,8 @@ from fincount.review.places import Place
 PAGE = 120
 _SIDE, _MARGIN = 160, 1.3
 _KEPT_CROPS = 5000
+# Briefer tracks come last: they are the most numerous, and the least often fish.
+_LASTING_FRAMES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,6 +157,7 @@ class Gallery:
         if not self._ranks.keys() >= self._looks.keys() & keys:
             unknown = np.full(EMBEDDING, np.nan, np.float16)
             order = gallery_order(np.array([self._looks.get(key, unknown) for key in keys]))
+            order = order[np.argsort(tiles.frames[order] < _LASTING_FRAMES, kind="stable")]
             self._ranks = {keys[row]: rank for rank, row in enumerate(order.tolist())}
         return np.argsort([self._ranks.get(key, len(keys)) for key in keys], kind="stable")
 

@@ -10,7 +10,7 @@ from fincount.results.passage_audit import Drawn, PassageAudit
 from fincount.results.view import SurveyView
 from fincount.review import player
 from fincount.review.frames import FrameServer
-from fincount.review.places import Place, Reel
+from fincount.review.places import Footage, Place
 
 type _Fish = Annotated[int, msgspec.Meta(ge=0, le=100_000)]
 
@@ -45,9 +45,9 @@ def pictures(view: SurveyView, server: FrameServer, number: int) -> Iterator[byt
     stretch: Drawn = (draw.stretches if draw else [])[number]
     if not (place := _places(view).get(stretch.content)):
         raise FincountError("the footage of this stretch is no longer in the survey")
-    reel = Reel(view.recording(place.recording), server)
-    ends = (reel.position(place._replace(frame=n)) for n in (stretch.frame, stretch.frame_end))
-    return player.stretch(reel, *ends)
+    footage = Footage(view.recording(place.recording), server)
+    ends = (footage.position(place._replace(frame=n)) for n in (stretch.frame, stretch.frame_end))
+    return player.stretch(footage, *ends)
 
 
 def _places(view: SurveyView) -> dict[str, Place]:

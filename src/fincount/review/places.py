@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reel:
+class Footage:
     """A recording as one run of frames along an axis: seconds, or the numbers of stills."""
 
     recording: RecordingView
@@ -99,4 +99,5 @@ class Reel:
     def _positions(self, file: int) -> Floats:
         """Of all a file's frames."""
         times_s, row = self.source(file).timeline.times_s, self.recording.between(file).start
-        return np.asarray(times_s + self.axis[row] - times_s[self.recording.frames.frame[row]])
+        frame = int(self.recording.frames.frame[row])
+        return times_s + (float(self.axis[row]) - float(times_s[frame]))

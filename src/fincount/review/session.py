@@ -18,11 +18,11 @@ from fincount.results.view import SurveyView
 from fincount.review import answers, edits, passage, player, teach
 from fincount.review.answers import Json
 from fincount.review.echogram import echogram
-from fincount.review.edits import Edit, Names
+from fincount.review.edits import Edit, Spellings
 from fincount.review.frames import FrameServer, Shown
 from fincount.review.gallery import Gallery
 from fincount.review.learning import learning_of
-from fincount.review.places import Place, Reel
+from fincount.review.places import Footage, Place
 
 _SPEEDS = (0.25, 8)
 _WHEN_EMPTY = {
@@ -80,13 +80,13 @@ class Session:
         }
 
     def series(self, recording: int) -> Json:
-        reel = self._reel(recording)
-        return answers.series_of(reel, self._hidden(reel)) | self._version(reel)
+        footage = self._footage(recording)
+        return answers.series_of(footage, self._hidden(footage)) | self._version(footage)
 
     def frame(self, recording: int, file: int, frame: int, sight: str) -> Json:
-        reel, place = self._find(recording, file, frame)
-        answer = answers.frame_of(reel, place, self._hidden(reel), sight == "blind")
-        return answer | self._version(reel)
+        footage, place = self._find(recording, file, frame)
+        answer = answers.frame_of(footage, place, self._hidden(footage), sight == "blind")
+        return answer | self._version(footage)
 
     def picture(self, recording: int, file: int, frame: int, ahead: str) -> Shown:
         return player.picture(*self._find(recording, file, frame), ahead)
@@ -97,15 +97,15 @@ class Session:
     def play(self, recording: int, file: int, frame: int, speed: float) -> Iterator[bytes]:
         if not _SPEEDS[0] <= speed <= _SPEEDS[1]:
             raise FincountError("speeds run from {} to {}".format(*_SPEEDS))
-        reel, place = self._find(recording, file, frame)
-        return player.play(reel, place, speed, self._hidden(reel))
+        footage, place = self._find(recording, file, frame)
+        return player.play(footage, place, speed, self._hidden(footage))
 
     def loop(self, recording: int, file: int, frame: int, sight: str) -> Iterator[bytes]:
-        reel, place = self._find(recording, file, frame)
-        return player.loop(reel, place, None if sight == "blind" else self._hidden(reel))
+        footage, place = self._find(recording, file, frame)
+        return player.loop(footage, place, None if sight == "blind" else self._hidden(footage))
 
     def echogram(self, recording: int, first: float, last: float) -> Json:
-        jpeg, ranges = echogram(self._reel(recording), first, last)
+        jpeg, ranges = echogram(self._footage(recording), first, last)
         return {"jpeg": jpeg, "ranges": ranges}
 
     def queue(self, name: Literal["maxn", "teach", "audit"]) -> Json:
@@ -141,8 +141,8 @@ class Session:
             self.audit(drawn=True)
 
     def label(self, recording: int, file: int, frame: int, edit: edits.LabelEdit) -> Json:
-        reel, place = self._find(recording, file, frame)
-        label = edits.frame_label(reel.recording, place, edit, Names(self._taxa()))
+        footage, place = self._find(recording, file, frame)
+        label = edits.frame_label(footage.recording, place, edit, Spellings(self._taxa()))
         return self._record([label], edit)
 
     def reset(self, recording: int, file: int, frame: int, edit: edits.ResetEdit) -> Json:
@@ -177,7 +177,7 @@ class Session:
         return self._record(recording.stretch(first, last, edit.present), edit)
 
     def judge(self, edit: edits.TracksEdit) -> Json:
-        names, recordings = Names(self._taxa()), self.view.recordings()
+        names, recordings = Spellings(self._taxa()), self.view.recordings()
         acts = [
             act
             for said in sorted(edit.verdicts, key=lambda said: said.recording)
@@ -208,24 +208,24 @@ class Session:
     def _saved(self, edit: Edit) -> Json:
         return {"revisions": [(n, self.view.recording(n).revision) for n, _ in edit.revisions]}
 
-    def _reel(self, recording: int) -> Reel:
-        return Reel(self.view.recording(recording), self._server)
+    def _footage(self, recording: int) -> Footage:
+        return Footage(self.view.recording(recording), self._server)
 
-    def _find(self, recording: int, file: int, frame: int) -> tuple[Reel, Place]:
-        reel = self._reel(recording)
-        return reel, reel.resolve(file, frame)
+    def _find(self, recording: int, file: int, frame: int) -> tuple[Footage, Place]:
+        footage = self._footage(recording)
+        return footage, footage.resolve(file, frame)
 
     def _key(self, recording: int, file: int, frame: int) -> tuple[str, int]:
-        reel, place = self._find(recording, file, frame)
-        return reel.recording.info.files[place.file].content, place.frame
+        footage, place = self._find(recording, file, frame)
+        return footage.recording.info.files[place.file].content, place.frame
 
-    def _hidden(self, reel: Reel) -> set[int]:
-        own = (place for place in self.audit().pending if place[0] == reel.recording.number)
-        return {row for _, *at in own if (row := reel.recording.row(*at)) is not None}
+    def _hidden(self, footage: Footage) -> set[int]:
+        own = (place for place in self.audit().pending if place[0] == footage.recording.number)
+        return {row for _, *at in own if (row := footage.recording.row(*at)) is not None}
 
-    def _version(self, reel: Reel) -> Json:
+    def _version(self, footage: Footage) -> Json:
         """It changes whenever a recording's series does."""
-        recording = reel.recording
+        recording = footage.recording
         return {
             "version": str(
                 hash((recording.revision, recording.calibration, len(self.audit().frames)))
@@ -260,7 +260,7 @@ def _entry(recording: RecordingView) -> Json:
     row = 0 if first_s is None else int(frames.time_s.searchsorted(first_s))
     return {name: summary.get(name) for name in ("recording", "status", "message", "maxn")} | {
         "confirmed": summary.get("maxn_confirmed"),
-        "checked": maxn_queue.standing(recording),
+        "checked": maxn_queue.maxn_checked(recording),
         "opens_at": Place.of_row(recording, row)._asdict() if frames.read.any() else None,
     }
 

@@ -15,8 +15,7 @@ from fincount.core.system import PathName
 from fincount.labels import reviewed
 from fincount.labels.labelset import LabelSet, from_rows
 from fincount.labels.read import read_labels
-from fincount.media.files import kind_of
-from fincount.media.kinds import KINDS
+from fincount.media.kinds import KINDS, traits_of
 from fincount.model.model import load_model
 from fincount.results.learning.decoding import look_at_tracks
 from fincount.results.output import write_outputs
@@ -167,8 +166,8 @@ def _write_model(
     for each in sets:
         for problem in each.problems:
             logging.getLogger("fincount").warning("%s: %s", each.path, problem)
-    kind = kind_of(Path(sets[0].frames["file"].iloc[0])) or "video"
-    written = adapt_model(sets, output, start or KINDS[kind].model, progress)
+    start = start or traits_of(sets[0].frames["file"].iloc[0]).model
+    written = adapt_model(sets, output, start, progress)
     adapted, lesson = written.adapted, written.card.calibration.lesson
     errors = adapted.held_back, adapted.error_before, adapted.error_after
     return Adaptation(written.path, lesson.frames if lesson else 0, *errors)

@@ -16,7 +16,7 @@ from fincount.media.files import open_source
 from fincount.media.sonar.recording import Sonar
 from fincount.media.video import Packets, Video
 from fincount.results.csv_files import write_records
-from fincount.results.exports.findings import FileFindings, findings_of
+from fincount.results.exports.by_file import FileResult, results_by_file
 from fincount.results.exports.request import Request
 from fincount.results.summary import Record
 
@@ -31,30 +31,30 @@ _LIKE_MP4 = (".m4v", ".3gp", ".360", ".insv", ".osv")
 def write(request: Request) -> Path:
     folder, outputs, index = request.folder(), request.outputs, list[Record]()
     outputs.claim(folder / "index.csv")
-    for files in map(findings_of, request.view.recordings()):
+    for files in map(results_by_file, request.view.recordings()):
         stills = files[0].traits.file_is_frame
         spans = [] if stills or not files[0].view.timed else _padded_events(files)
         for file in files:
-            if stills and any(finding.has_fish for finding in file.findings):
+            if stills and any(frame.has_fish for frame in file.frames):
                 with outputs.writing(folder / file.name) as draft:
                     shutil.copyfile(file.path, draft)
                 index.append(
                     dict.fromkeys(_INDEX)
                     | {"clip": file.name, "recording": file.view.name, "file": file.name}
                 )
-            elif file.findings and spans:
+            elif file.frames and spans:
                 index += _cut(file, spans, folder, outputs)
     with outputs.writing(folder / "index.csv") as draft:
         write_records(draft, index, _INDEX)
     return folder
 
 
-def _padded_events(files: list[FileFindings]) -> list[list[float]]:
-    findings = [finding for file in files for finding in file.findings]
-    times = np.array([finding.time_s for finding in findings])
-    events = times[find_events(np.array([f.has_fish for f in findings], bool), times)].tolist()
+def _padded_events(files: list[FileResult]) -> list[list[float]]:
+    frames = [frame for file in files for frame in file.frames]
+    times = np.array([frame.time_s for frame in frames])
+    events = times[find_events(np.array([f.has_fish for f in frames], bool), times)].tolist()
     # One frame is enough when a person has seen the fish.
-    events += [[f.time_s, f.time_s] for f in findings if f.reviewed and f.has_fish]
+    events += [[f.time_s, f.time_s] for f in frames if f.reviewed and f.has_fish]
     spans: list[list[float]] = []
     for start, end in sorted(events):
         if spans and start - PADDING_S <= spans[-1][1]:
@@ -65,11 +65,11 @@ def _padded_events(files: list[FileFindings]) -> list[list[float]]:
 
 
 def _cut(
-    file: FileFindings, spans: list[list[float]], folder: Path, outputs: Outputs
+    file: FileResult, spans: list[list[float]], folder: Path, outputs: Outputs
 ) -> list[Record]:
     source = open_source(file.path)
     in_file = source.timeline.times_s
-    times = in_file + file.findings[0].time_s - in_file[file.findings[0].frame]
+    times = in_file + file.frames[0].time_s - in_file[file.frames[0].frame]
     suffix = file.path.suffix.lower()
     if isinstance(source, Video) and suffix not in _KEPT_CONTAINERS:
         suffix = ".mp4" if suffix in _LIKE_MP4 else ".mkv"

@@ -12,7 +12,7 @@ from fincount.formats import coco, via, yolo
 from fincount.formats.base import Annotated
 from fincount.media.overlay import as_jpeg, visible
 from fincount.media.stills import still_header
-from fincount.results.exports.findings import FileFindings, Finding, findings_of
+from fincount.results.exports.by_file import FileResult, FrameResult, results_by_file
 from fincount.results.exports.request import Request
 
 _FRAME_EVERY_S = 5
@@ -68,7 +68,7 @@ def _images(
     images = []
     for recording in request.view.recordings():
         accepted = {row for row, _ in recording.accepted}
-        for file in findings_of(recording):
+        for file in results_by_file(recording):
             chosen = _chosen(file, accepted)
             # A fish that has no place would be learned as water.
             chosen = [f for f in chosen if not for_training or len(f.fish) or not _shows_fish(f)]
@@ -80,21 +80,21 @@ def _images(
     return images
 
 
-def _shows_fish(found: Finding) -> bool:
+def _shows_fish(found: FrameResult) -> bool:
     return found.count > 0 or (found.has_fish and found.count != 0)
 
 
-def _chosen(file: FileFindings, accepted: set[int]) -> list[Finding]:
+def _chosen(file: FileResult, accepted: set[int]) -> list[FrameResult]:
     """Every still. Of a recording, the accepted frames and the fullest of every few seconds."""
     if file.traits.file_is_frame or not file.view.timed:
-        return file.findings
-    with_fish = sorted(filter(_shows_fish, file.findings), key=lambda found: len(found.fish))
+        return file.frames
+    with_fish = sorted(filter(_shows_fish, file.frames), key=lambda found: len(found.fish))
     rows = accepted | {*{found.time_s // _FRAME_EVERY_S: found.row for found in with_fish}.values()}
-    return [found for found in file.findings if found.row in rows]
+    return [found for found in file.frames if found.row in rows]
 
 
 def _saved(
-    request: Request, file: FileFindings, chosen: list[Finding], folder: Path, near: Path | None
+    request: Request, file: FileResult, chosen: list[FrameResult], folder: Path, near: Path | None
 ) -> Iterator[tuple[Path, Annotated]]:
     """A still that every tool shows alike is copied, or used in place if it is safe from `near`."""
     view, stem = file.view.picture_view(Sizing()), _safe(file.name)

@@ -15,7 +15,7 @@ from fincount.formats.base import UNNAMED, Shape
 from fincount.media.files import open_source
 from fincount.media.source import Timeline
 from fincount.results.corrected import RecordingView
-from fincount.results.exports.findings import FileFindings, Finding, confidence, findings_of
+from fincount.results.exports.by_file import FileResult, FrameResult, confidence, results_by_file
 from fincount.results.exports.request import Request
 
 _log = logging.getLogger("fincount")
@@ -29,7 +29,7 @@ def write_viame(request: Request) -> Path:
         raise FincountError("DIVE opens video and stills, and this survey read none; try overlay")
     paths = request.files(names, ".csv")
     for recording in shown:
-        files = findings_of(recording)
+        files = results_by_file(recording)
         for name, numbers in _datasets(recording).items():
             own = [files[number] for number in numbers]
             request.outputs.write(paths[name], _viame_text(own, paths[name].parent))
@@ -49,30 +49,30 @@ def _datasets(recording: RecordingView) -> dict[str, list[int]]:
     return {recording.name if len(folders) == 1 or f == "." else f: n for f, n in folders.items()}
 
 
-def _viame_text(files: list[FileFindings], folder: Path) -> str:
+def _viame_text(files: list[FileResult], folder: Path) -> str:
     first = files[0]
     if first.traits.file_is_frame:
         boxes = {
             PurePosixPath(file.name).name: found.boxes(file.size_wh()) if len(found.fish) else []
             for file in files
-            for found in file.findings
+            for found in file.frames
         }
         return viame.stills_text(first.path.parent, boxes)
     timeline, size_wh = open_source(first.path).timeline, first.size_wh()
-    frames = ((timeline.times_s[f.frame], f.boxes(size_wh)) for f in first.findings if len(f.fish))
+    frames = ((timeline.times_s[f.frame], f.boxes(size_wh)) for f in first.frames if len(f.fish))
     return viame.video_text(relative_name(first.path, folder), _rate(timeline), frames)
 
 
 def write_megadetector(request: Request) -> Path:
     path = request.file("megadetector.json")
-    files = (file for each in request.view.recordings() for file in findings_of(each))
+    files = (file for each in request.view.recordings() for file in results_by_file(each))
     request.outputs.write(path, megadetector.to_text(map(_result, files)))
     return path
 
 
-def _result(file: FileFindings) -> megadetector.Result:
+def _result(file: FileResult) -> megadetector.Result:
     is_video = not file.traits.file_is_frame and not file.traits.in_metres
-    if file.traits.in_metres or not file.findings:
+    if file.traits.in_metres or not file.frames:
         cause = file.view.summary.get("message") or "it is outside the soak window"
         failure = "raw sonar has no picture" if file.traits.in_metres else cause
         return megadetector.Result(file.name, failure=failure, is_video=is_video)
@@ -91,20 +91,20 @@ def _result(file: FileFindings) -> megadetector.Result:
     fish += [Shape(UNNAMED, 0.5, 0.5, 1, 1, score=score)] * (total - len(fish))
     if not is_video:
         return megadetector.Result(file.name, fish)
-    rate, frames = _rate(open_source(file.path).timeline), [f.frame for f in file.findings]
+    rate, frames = _rate(open_source(file.path).timeline), [f.frame for f in file.frames]
     return megadetector.Result(file.name, fish, "", True, rate, frames, found.frame)
 
 
-def _maxn_frame(file: FileFindings) -> Finding:
+def _maxn_frame(file: FileResult) -> FrameResult:
     """Timelapse adds up all of a file's detections, so only one frame's are given."""
-    findings = file.findings
-    if best := next((found for found in findings if found.row == file.view.best_row), None):
+    frames = file.frames
+    if best := next((found for found in frames if found.row == file.view.best_row), None):
         return best
-    counts = np.array([found.count for found in findings])
+    counts = np.array([found.count for found in frames])
     if np.isnan(counts).all():
-        return max(findings, key=lambda found: found.p_fish)
-    supported = np.where([found.reviewed for found in findings], counts, supported_counts(counts))
-    return findings[maxn_sample(supported, counts, counts)]
+        return max(frames, key=lambda found: found.p_fish)
+    supported = supported_counts(counts, np.array([found.reviewed for found in frames]))
+    return frames[maxn_sample(supported, counts, counts)]
 
 
 def _rate(timeline: Timeline) -> float:

@@ -13,6 +13,7 @@ from fincount.formats.sheets import column_name
 from fincount.results.corrected import RecordingView
 from fincount.results.csv_files import write_records
 from fincount.results.exports.request import Request
+from fincount.results.maxn_queue import maxn_checked
 from fincount.results.summary import Record
 from fincount.results.tables import own_columns
 
@@ -34,7 +35,8 @@ def write_table(request: Request) -> Path:
         shared = recording.info.deployment.columns | {"recording": recording.name}
         summary = {name: recording.summary.get(name) for name in ("analysed_s", "status")}
         # A zero is as sure as the names of all the other fish.
-        all_named = bool(own) and bool((recording.fish.taxon_score == 1).all())
+        looked_at = bool(own) or maxn_checked(recording) == "fully"
+        all_named = looked_at and bool((recording.fish.taxon_score == 1).all())
         for taxon in taxa or [""]:
             maxn, confirmed = own.get(taxon, (0, all_named)) if own is not None else (None, None)
             counts = {"maxn": maxn, "confirmed": None if confirmed is None else int(confirmed)}
@@ -102,7 +104,7 @@ def _maxn_by_taxon(recording: RecordingView) -> dict[str, tuple[int, bool]] | No
     found = dict(zip(taxa.taxon, zip(taxa.maxn.tolist(), sure, strict=True), strict=True))
     named = np.bincount(recording.frame_of[recording.fish.taxon != ""], minlength=len(frames))
     rest = (frames.count - named).clip(0)
-    supported = np.where(frames.checked, rest, supported_counts(rest)) if recording.timed else rest
+    supported = supported_counts(rest, frames.checked | (not recording.timed))
     unnamed = int(np.nanmax(supported, initial=0)) if found else int(recording.summary["maxn"])
     return found | (
         {"": (unnamed, bool((rest[frames.checked] == unnamed).any()))} if unnamed else {}

@@ -12,7 +12,7 @@ from fincount.core.arrays import Pixels
 from fincount.core.durations import clock_text
 from fincount.core.geometry import Sizing
 from fincount.media.overlay import GREEN, WHITE, draw_overlay
-from fincount.results.exports.findings import FileFindings, findings_of
+from fincount.results.exports.by_file import FileResult, results_by_file
 from fincount.results.exports.request import Request
 
 _LONGEST_SIDE = 960
@@ -23,16 +23,16 @@ def write(request: Request) -> Path:
     paths = request.files([each.name for each in read], ".overlay.mp4")
     for recording in read:
         with request.outputs.writing(paths[recording.name]) as draft:
-            _encode(_drawn(findings_of(recording)), request.view.run.settings.fps, draft)
+            _encode(_drawn(results_by_file(recording)), request.view.run.settings.fps, draft)
     return request.path
 
 
-def _drawn(files: list[FileFindings]) -> Iterator[Pixels]:
+def _drawn(files: list[FileResult]) -> Iterator[Pixels]:
     recording = files[0].view
     view = recording.picture_view(Sizing(max_pixels=_LONGEST_SIDE * 540))
-    for file in (file for file in files if file.findings):
-        pictures = file.pictures(file.findings, view)
-        for found, picture in zip(file.findings, pictures, strict=True):
+    for file in (file for file in files if file.frames):
+        pictures = file.pictures(file.frames, view)
+        for found, picture in zip(file.frames, pictures, strict=True):
             when = "" if np.isnan(found.time_s) else f"{clock_text(found.time_s)}  "
             what = f"p {found.p_fish:.2f}" if np.isnan(found.count) else f"{found.count:.0f} fish"
             heat = None if found.reviewed else recording.heat(found.row)

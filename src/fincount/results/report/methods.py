@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from fincount.core.durations import clock_text
 from fincount.results.audit import Audit
-from fincount.results.maxn_queue import standing
+from fincount.results.maxn_queue import maxn_checked
 
 if TYPE_CHECKING:
     from fincount.results.corrected import RecordingView
@@ -101,11 +101,11 @@ def _checks(read: Sequence[RecordingView]) -> Iterator[str]:
     yield f"A person checked {listed}, and their counts replace the model's."
     if any(each.adapted for each in read):
         yield "The model's detections were re-scored by a logistic regression on those checks."
-    standings = Counter(map(standing, read))
-    if standings["fully"] or standings["partly"]:
-        partly = f", and partly checked for {standings['partly']}" * bool(standings["partly"])
+    confirmed = Counter(map(maxn_checked, read))
+    if confirmed["fully"] or confirmed["partly"]:
+        partly = f", and partly checked for {confirmed['partly']}" * bool(confirmed["partly"])
         of = _some(len(read), "recording")
-        yield f"MaxN was confirmed for {standings['fully']} of {of}{partly}."
+        yield f"MaxN was confirmed for {confirmed['fully']} of {of}{partly}."
     taxa = [row for each in read for row in each.taxon_rows]
     if any(row["maxn"] > (row.get("maxn_confirmed") or 0) for row in taxa):
         yield "MaxN by taxon includes names that were suggested from the person's examples."

@@ -24,8 +24,8 @@ _HOUR_S = 3600
 
 @dataclass(frozen=True)
 class PassageSection:
-    """`flow_s` is the time in which a school was counted by
-    its flow, and `measured` the number of fish in the chart of lengths."""
+    """`flow_s` is the time in which a school was counted by its flow, and `measured` the number
+    of fish in the chart of lengths."""
 
     hours: list[Record]
     days: list[Record]
@@ -34,10 +34,6 @@ class PassageSection:
     charts: dict[str, Markup]
     measured: int
     lengths: dict[str, Markup]
-
-    @property
-    def tables(self) -> tuple[list[Record], ...]:
-        return self.hours, self.days, self.audit
 
 
 def passage_section(view: SurveyView) -> PassageSection:

@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from fincount.core.names import fold
-from fincount.results.maxn_queue import standing
+from fincount.results.maxn_queue import maxn_checked
 from fincount.results.pictures import Figure
 from fincount.results.records import NO_SAMPLE
 from fincount.results.report.charts import (
@@ -39,7 +39,7 @@ class Section:
     recording: RecordingView
     site: str
     columns: dict[str, str]
-    standing: str
+    maxn_checked: str
     charts: dict[str, Markup]
     figure: Figure | None
     stills: list[tuple[str, int]]
@@ -62,7 +62,7 @@ def recording_section(recording: RecordingView, site: str) -> Section:
         recording,
         site,
         {t: cell for t, cell in info.deployment.columns.items() if cell and fold(t) != "site"},
-        standing(recording),
+        maxn_checked(recording),
         _charts(recording) if frames.read.any() else {},
         recording.picture(),
         [(names[frames.file[row]], int(frames.count[row])) for row in fullest],

@@ -87,7 +87,7 @@ watch(({ mode, survey, queue, gallery }) => [mode === "browse" ? survey : null, 
   const [done, total] = queue ? progressOf(queue) : [0, 0];
   Object.assign($("#progress progress"), { max: total || 1, value: done });
   $("#progress").hidden = !total;
-  say("#progress span", `${done} of ${total} checked.${done === total ? " This queue is done." : ""}`);
+  say("#progress span", total && `${done} of ${total} checked.${done === total ? " This queue is done." : ""}`);
   if (queue?.audit) showAudit(queue.audit);
 });
 

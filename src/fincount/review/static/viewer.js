@@ -91,6 +91,9 @@ function rectangle({ x, y, width, height }) {
   return [left, top, right - left, bottom - top];
 }
 
+// While one taxon's MaxN is checked, the names suggested for other fish would only cover them.
+const isAskedAbout = ({ suggested }) => !state.shown.taxon || suggested === state.shown.taxon;
+
 function drawMark(pen, mark) {
   if (!isFish(mark)) return outline(pen, COLOURS.noise, () => pen.rect(...rectangle(mark)));
   const [[x, y], { motion, shown, selected, hovered }] = [toScreen(mark), state];
@@ -99,7 +102,7 @@ function drawMark(pen, mark) {
   outline(pen, colour, () => pen.arc(x, y, radius() + 2 * chosen, 0, 2 * Math.PI));
   const beside = [x + radius() + 5, y + 4];
   if (mark.taxon) write(pen, mark.taxon, beside, COLOURS.person);
-  else if (mark.suggested) write(pen, `${mark.suggested}?`, beside, COLOURS.model, "italic");
+  else if (mark.suggested && (chosen || isAskedAbout(mark))) write(pen, `${mark.suggested}?`, beside, COLOURS.model, "italic");
 }
 
 function drawRuler(pen, { from, to = from, metres }) {

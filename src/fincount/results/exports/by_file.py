@@ -22,7 +22,7 @@ _POINT_BOX = 0.03
 
 
 @dataclass(frozen=True)
-class Finding:
+class FrameResult:
     """One frame that was read. `row` is its place in its recording's `frames`.
 
     `count` is NaN from a model that only detects, and may be more than the `fish` that were placed.
@@ -40,10 +40,14 @@ class Finding:
     def boxes(self, size_wh: tuple[int, int], placement: Placement | None = None) -> list[Shape]:
         """Its fish in the pixels of a picture, inside it. By default that is the source's own."""
         placement, size, fish = placement or Placement(), np.array(size_wh), self.fish
-        centres = placement.to_working(fish.xy).clip(0.5, size - 0.5)
-        halves = np.nan_to_num(np.abs(fish.wh / placement.scale_xy), nan=_POINT_BOX * size[0]) / 2
+        centres: Floats = placement.to_working(fish.xy).clip(0.5, size - 0.5)
+        sides: Floats = fish.wh / placement.scale_xy
+        halves: Floats = np.abs(sides) / 2
+        halves[np.isnan(halves)] = _POINT_BOX * size_wh[0] / 2
+        halves = halves.clip(0.5).round(1)
         # Smaller at an edge, so that the box stays inside and keeps its centre.
-        halves = np.minimum(halves.clip(0.5).round(1), np.minimum(centres, size - centres))
+        for room in (centres, size - centres):
+            halves = np.minimum(halves, room)
         return [
             Shape(taxon or UNNAMED, x, y, w, h, score=score, track=str(track) * (track != NO_TRACK))
             for taxon, (x, y, w, h), score, track in zip(
@@ -63,10 +67,10 @@ def confidence(score: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class FileFindings:
+class FileResult:
     view: RecordingView
     number: int
-    findings: list[Finding]
+    frames: list[FrameResult]
 
     @property
     def name(self) -> str:
@@ -82,24 +86,24 @@ class FileFindings:
         return self.view.path(self.number)
 
     def size_wh(self) -> tuple[int, int]:
-        return picture_size(self.path, self.findings[0].frame)
+        return picture_size(self.path, self.frames[0].frame)
 
-    def pictures(self, findings: list[Finding], view: View) -> Iterator[Picture]:
-        frames = [finding.frame for finding in findings]
-        for picture in open_source(self.path).read(frames, view) if frames else ():
+    def pictures(self, frames: list[FrameResult], view: View) -> Iterator[Picture]:
+        numbers = [each.frame for each in frames]
+        for picture in open_source(self.path).read(numbers, view) if numbers else ():
             if isinstance(picture, Unread):
                 raise InputError(self.path, f"frame {picture.number}: {picture.cause}")
             yield picture
 
 
-def findings_of(recording: RecordingView) -> list[FileFindings]:
-    files = [FileFindings(recording, n, []) for n in range(len(recording.info.files))]
+def results_by_file(recording: RecordingView) -> list[FileResult]:
+    files = [FileResult(recording, n, []) for n in range(len(recording.info.files))]
     frames, fish = recording.frames, recording.fish
     starts = np.searchsorted(recording.frame_of, np.arange(len(frames) + 1)).tolist()
     for row in np.flatnonzero(frames.read).tolist():
         p_fish = float(frames.p_fish[row])
-        files[frames.file[row]].findings.append(
-            Finding(
+        files[frames.file[row]].frames.append(
+            FrameResult(
                 row,
                 int(frames.frame[row]),
                 float(frames.time_s[row]),
