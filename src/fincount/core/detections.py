@@ -18,7 +18,9 @@ class Detections(Columns):
     Positions and sizes are in source units: pixels of the upright picture, or metres for raw
     sonar. Pick rows as in NumPy, and join tables with `Detections.concatenate`:
 
-        strong = detections[detections.score > 0.5]
+    >>> fish = Detections.of([(10, 20), (50, 60)], score=[0.9, 0.3])
+    >>> fish[fish.score > 0.5].xy.tolist()
+    [[10.0, 20.0]]
 
     Attributes:
         xy: (n, 2), the centre.

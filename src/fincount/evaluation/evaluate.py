@@ -91,9 +91,11 @@ def evaluate(
     With `stills`, a model judges each without its neighbours. `worst` is a folder for pictures of
     the frames with the largest errors.
 
-    >>> truth = pd.DataFrame({"file": ["a.jpg", "b.jpg"], "count": [2, 5]})
-    >>> evaluate(truth.assign(count=[2, 4]), truth).metrics["mae"]
-    0.5
+    >>> scores = evaluate("predictions.csv", "labels.csv", against="camera")
+    >>> scores.metrics["mae"]
+    0.25
+    >>> scores.comparison.columns.tolist()
+    ['predictions.csv', 'camera', 'difference', 'low', 'high']
     """
     label_set = read_labels(labels)
     splits = label_set.frames["split"]

@@ -23,8 +23,8 @@ _UNLISTED = re.compile(
 )
 _STORE = re.compile(r".*\.sqlite(-wal|-shm|-journal)?", re.IGNORECASE)
 _SURVEY_FILE = re.compile(
-    r"run\.json|report\.html|(frames|recordings|bins|events|points|tracks|taxa|passage|sites"
-    r"|site_bins|audit|audit_frames)\.csv",
+    r"run\.json|report\.html|(frames|recordings|bins|events|points|tracks|taxa|sites|site_bins"
+    r"|audit|audit_frames|crossings|passage(_hours|_days|_audit)?)\.csv",
     re.IGNORECASE,
 )
 

@@ -50,7 +50,11 @@ class LabelSet:
         return [file for file in self.frames["file"].unique() if not os.path.isfile(file)]
 
     def marks_of(self, item: int, kind: str = "fish") -> Floats:
-        """Rows (x, y, width, height). The size is NaN for a point."""
+        """The marks of one row of `frames`, as rows (x, y, width, height). A point's size is NaN.
+
+        >>> read_labels("labels.csv").marks_of(1)
+        array([[24., 24., nan, nan]])
+        """
         boxes, rows = self._marks_by_item
         return np.asarray(boxes[rows.get((item, kind), [])])
 
@@ -60,6 +64,11 @@ class LabelSet:
         return boxes, self.marks.groupby(["item", "kind"]).indices
 
     def summary(self) -> dict[str, Any]:
+        """The figures that `fincount labels --json` prints.
+
+        >>> read_labels("labels.csv").summary()["fish"]
+        6
+        """
         frames, fish = self.frames, self.marks[self.marks["kind"] == "fish"]
         return {
             "frames": len(frames),
@@ -81,6 +90,8 @@ class LabelSet:
         """Save as a label CSV, with file names relative to it.
 
         A file that fincount did not write is replaced only with `overwrite`, and footage never.
+
+        >>> read_labels("results").write("reviewed.csv")
         """
         path, frames = Path(path), self.frames
         if path.exists() and self.path.exists() and path.samefile(self.path):

@@ -36,6 +36,9 @@ def read_labels(
     Another tool's file with several classes needs `fish_classes`, which may be `["all"]`. Its
     detections under `min_score`, 0.1 by default, are left out. So are images without marks, where
     the format cannot show that they were looked at, unless `unvisited` is `"empty"`.
+
+    >>> read_labels("labels.csv")
+    <LabelSet 'labels.csv': 4 frames, 6 marks>
     """
     choices = Choices(
         fish_classes, noise_classes, unvisited, MIN_SCORE if min_score is None else min_score

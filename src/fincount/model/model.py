@@ -43,6 +43,8 @@ _SHARES = {
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A network that is ready to run, with the `card` that describes it. See `load_model`."""
+
     card: Card
     backend: OnnxBackend
     path: Path | None = None
@@ -64,7 +66,10 @@ class Model:
         return f"<Model {card.name!r}: {task}, {card.architecture.backbone} backbone>"
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw how it did on the frames that calibrated it, and return Matplotlib's axes."""
+        """Draw how it did on the frames that calibrated it, and return Matplotlib's axes.
+
+        >>> ax = load_model("camera").plot()
+        """
         figures, ax = self.card.provenance.accuracy, axes(ax, (7, 2.5))
         shares = {
             text: share
@@ -92,6 +97,10 @@ class Model:
         """Count the fish in a still, given as a path or as an RGB or grey array.
 
         A list of stills, or an array of shape (stills, height, width, 3), gives a list.
+
+        >>> prediction = load_model("camera").predict("reef.jpg")
+        >>> prediction.count_low <= prediction.count <= prediction.count_high
+        True
         """
         if isinstance(image, list) or (isinstance(image, np.ndarray) and image.ndim == 4):
             view = self._enlarged(View(self.card.sizing))

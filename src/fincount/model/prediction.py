@@ -60,7 +60,10 @@ class Prediction:
         return count * (self.count is not None) + f"p_fish {self.p_fish:.2f}"
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the picture, with a box or a ring on each fish, and return Matplotlib's axes."""
+        """Draw the picture, with a box or a ring on each fish, and return Matplotlib's axes.
+
+        >>> ax = load_model("camera").predict("reef.jpg").plot()
+        """
         from matplotlib.patches import Rectangle
 
         picture = picture_of(self.image, View(Sizing(max_pixels=2_000_000)))

@@ -21,8 +21,9 @@ _SHOWN = ["recording", "status", "analysed_s", "frames", "maxn", "mean_count"]
 def open_results(folder: PathName) -> Results:
     """Open a survey's results folder without changing anything in it.
 
-    results = open_results("results")
-    print(results.recordings[["recording", "maxn"]])
+    >>> results = open_results("results")
+    >>> results.recordings["maxn"].tolist()
+    [3, 1]
     """
     return folder if isinstance(folder, Results) else Results(folder)
 
@@ -43,8 +44,13 @@ class _Table:
 class Results:
     """A survey's results, with people's corrections. Opening them changes nothing on disk.
 
-    Each table has the columns of its CSV file. It is made from the store when it is first used, so
-    editing those files has no effect on it.
+    Each table is a DataFrame with the name and columns of its CSV file. It is made from the store
+    when it is first used, so editing those files has no effect on it.
+
+    >>> open_results("results").sites[["site", "mean_maxn"]]
+        site  mean_maxn
+    0  North        3.0
+    1  South        1.0
     """
 
     def __init__(self, folder: PathName) -> None:
@@ -67,6 +73,8 @@ class Results:
         """Draw each recording's MaxN, and return Matplotlib's axes.
 
         For a `recording`, or if there is only one, draw its count over time with the interval.
+
+        >>> ax = open_results("results").plot("north.mp4")
         """
         named = {each.name: each for each in self.view.recordings()}
         if recording is not None and recording not in named:
@@ -99,8 +107,8 @@ class Results:
     def table(self, name: str) -> pd.DataFrame:
         """A table as it is now, with any corrections made since the results were opened.
 
-        >>> open_results("results").table("frames")["count"].max()
-        np.int64(3)
+        >>> open_results("results").table("events")["maxn"].tolist()
+        [3, 1]
         """
         from fincount.results.dataframes import dataframe
 

@@ -62,13 +62,16 @@ def adapt(
     off: bool = False,
     progress: Progress = no_progress,
 ) -> Adaptation:
-    """Teach the model from labels.
-
-        adapt("results")                     # Score a survey again from its own labels.
-        adapt("labels.csv", "site.fincount") # Write a model for `survey` or `evaluate`.
+    """Score a survey again from its own labels or, with `output`, write a model that has learned
+    from labels.
 
     A model starts from `start`, or else from the one that counted the results or that suits the
     footage. With `off`, a survey goes back to its unadapted model and keeps its corrections.
+
+    >>> adapt("results").frames
+    1
+    >>> adapt("labels.csv", "site.fincount").path.name
+    'site.fincount'
     """
     several = isinstance(labels, Sequence) and not isinstance(labels, str)
     sources: list[Source] = list(labels) if several else [labels]  # type: ignore[arg-type]

@@ -48,9 +48,6 @@ def survey(
 ) -> Results:
     """Count the fish in files or folder trees, and write tables and a report to `output`.
 
-        results = survey("footage", "results", deployments="drops.csv")
-        print(results.recordings[["recording", "status", "maxn"]])
-
     A file that cannot be read is marked in `Results.recordings`, and the rest go on. Calling again
     with the same `output` redoes only what is new, changed or unfinished. It keeps the labels, and
     every setting from `model` to `scale` that is neither given nor named in `clear`. In a new
@@ -59,6 +56,12 @@ def survey(
 
     `upstream` is `left`, `right`, `up` or `down`. It counts passage over the middle of the picture,
     or over a `line`, at an `fps` of 10. `scale` is in metres per pixel, and gives lengths.
+
+    >>> results = survey("footage", "results", deployments="drops.csv")
+    >>> results.recordings[["recording", "status", "maxn"]]
+       recording status  maxn
+    0  north.mp4     ok     3
+    1  south.mp4     ok     1
     """
     if workers is not None and workers < 1:
         raise FincountError("there must be at least one worker")

@@ -102,7 +102,8 @@ def build(
 
     Its paths start from the folder `data`, or else from the file's own:
 
-        build("recipes/camera.toml", "camera.fincount", data="../shared/data")
+    >>> build("pond.toml", "pond.fincount").card.name
+    'pond'
     """
     began, path = time.monotonic(), Path(recipe)
     target, model, asked = choose_device(device), writable_model(Path(output)), read_recipe(path)

@@ -69,7 +69,8 @@ def train(
     `start` is a model to adapt. The schedule is fitted into `minutes`, or into `steps`, which
     makes the result repeatable. After an interruption, the same call carries on.
 
-        trained = train("labels.csv", "site.fincount", start="camera", minutes=10)
+    >>> train("labels.csv", "pond.fincount", minutes=10).path.name
+    'pond.fincount'
     """
     began, target, path = time.monotonic(), choose_device(device), writable_model(Path(output))
     if (minutes is not None and not minutes > 0) or (steps is not None and steps < 1):

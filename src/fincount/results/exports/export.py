@@ -43,7 +43,8 @@ def export(
     is by default the one that was given for review. A file that fincount did not write is replaced
     only with `overwrite`, and footage never.
 
-        export("results", "clips", "clips")
+    >>> export("results", "maxn", "maxn.csv").name
+    'maxn.csv'
     """
     if format.lower() not in WRITERS:
         raise FincountError(f"the format is one of {', '.join(WRITERS)}, not {format!r}")

@@ -8,6 +8,7 @@ let [audit, number, frames, loading, timer] = [null, 0, [], null, null];
 
 async function show(answer, next = answer.stretches.findIndex(({ count }) => !count)) {
   audit = answer;
+  $("#draw button").disabled = false;
   $("#totals").replaceChildren(...audit.totals.map(({ direction, total, low, high, model }) =>
     element("div", {}, `${direction}: ${total} (${low} to ${high}); the model had ${model}`)));
   $("#desk").hidden = !audit.stretches.length;
