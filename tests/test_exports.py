@@ -15,6 +15,7 @@ from labelling import Person
 from fincount import InputError, export, read_labels
 from fincount.labels.acts import Mark
 from fincount.media.files import open_source
+from fincount.results.output import FILE_NAMES
 from fincount.simulate.recordings import Scenario, write_scenarios
 
 FISH = seconds(0, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 0)
@@ -140,7 +141,7 @@ def test_an_export_never_lands_on_the_originals(results, footage):
     for format, place in [
         ("overlay", footage / "dive.mp4"),
         ("clips", footage),
-        ("via", results.folder / "run.json"),
+        *(("maxn", results.folder / name) for name in FILE_NAMES),
     ]:
         with pytest.raises(InputError, match="choose another"):
             export(results, format, place, overwrite=True)

@@ -12,6 +12,7 @@ from labelling import Person
 import fincount
 from fincount.labels import schema
 from fincount.results.results import Results
+from fincount.training.build import read_recipe
 
 STORED = Path(__file__).with_name("stored")
 
@@ -35,6 +36,16 @@ def test_a_version_3_model():
     model = fincount.load_model(STORED / "v3" / "squares.fincount")
     assert model.card.calibration.lesson.frames == 4
     assert model.predict(with_weed(4, 3)).detections.wh.tolist() == [[16, 16]] * 4
+
+
+def test_a_version_3_model_with_named_fish():
+    found = fincount.load_model(STORED / "v3" / "named.fincount").predict(scene(1)).detections
+    assert found.taxon.tolist() == ["Plain"]
+
+
+def test_a_version_1_recipe_file():
+    recipe = read_recipe(STORED / "v1" / "pond.toml")
+    assert (recipe.name, recipe.steps, len(recipe.train)) == ("pond", 1, 1)
 
 
 def files_of(folder):
@@ -124,6 +135,18 @@ def test_version_2_results_and_labels(tmp_path):
     assert results.frames["checked"].tolist() == [0] * 8 + [1] * 4
     assert results.taxa[["taxon", "maxn_confirmed"]].to_numpy().tolist() == [["cod", 1]]
     assert results.recordings[["site", "maxn_confirmed"]].iloc[0].tolist() == ["North", 4]
+
+
+def test_version_2_audits_species_and_lists_of_written_files(tmp_path):
+    v2 = shutil.copytree(STORED / "v2", tmp_path / "v2")
+    results = Results(v2 / "audited")
+    assert results.audit[["frames_checked", "mean_count"]].to_numpy().tolist() == [[10, 1]]
+    assert results.passage_audit["total"].tolist() == [2, 0, 2]
+    assert "Salmonidae,Salmo,trutta,1" in fincount.export(results, "checkem", v2).read_text()
+    # Files that fincount wrote are still known for its own, so they are simply replaced.
+    fincount.export(results, "maxn", v2 / "exports/maxn.csv")
+    Person(results).close()
+    assert not (v2 / "audited/kept").exists()
 
 
 @pytest.mark.parametrize("name", ["review.sqlite", "results.sqlite"])
