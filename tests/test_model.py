@@ -91,6 +91,15 @@ def test_without_torch_surveys_run_and_training_names_its_extra(tmp_path):
     assert (done.returncode, 'pip install "fincount[train]"' in done.stderr) == (2, True)
 
 
+def test_a_survey_of_stills_loads_no_library_that_it_does_not_use(tmp_path, squares):
+    script = (
+        "import sys, fincount; fincount.survey(*sys.argv[1:3], model=sys.argv[3]); "
+        "print({'pandas', 'av', 'scipy.special', 'scipy.linalg'} & set(sys.modules))"
+    )
+    arguments = write_still(tmp_path / "a.jpg", 2), tmp_path / "results", squares
+    assert subprocess.check_output([sys.executable, "-c", script, *arguments]).strip() == b"set()"
+
+
 def test_help_imports_nothing_heavy():
     script = "import sys, fincount.cli.app; print({'numpy', 'pandas', 'av'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
+import scipy
 
 from fincount.analysis.calibrate import MIN_FRAMES, widened
 from fincount.analysis.calibration import Calibration, Lesson
@@ -199,7 +199,7 @@ class _Examples:
         tried = [
             self.expected(replace(self.start, lesson=shifted(s)))[frames] for s in _SHIFTS[::5]
         ]
-        found = make_interp_spline(_SHIFTS[::5], tried, k=1)(_SHIFTS)
+        found = scipy.interpolate.make_interp_spline(_SHIFTS[::5], tried, k=1)(_SHIFTS)
         true, weights = self.counts[frames], self.weights[frames]
         usual_error = 0.4 * np.sqrt((true + 1) * (1 + true / 15))
         if self.start.frames >= MIN_FRAMES:

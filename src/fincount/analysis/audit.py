@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaincinv, stdtrit
+import scipy
 
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.columns import Columns
@@ -188,7 +188,7 @@ def _reach(variances: Floats, freedoms: Ints) -> float:
     if not len(variances):
         return 0.0
     freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum()
-    return float(stdtrit(freedom, 1 - _TAIL) * np.sqrt(variances.sum()))
+    return float(scipy.special.stdtrit(freedom, 1 - _TAIL) * np.sqrt(variances.sum()))
 
 
 def _reach_of_misses(counts: Floats, weights: Floats, typical: float) -> tuple[float, float]:
@@ -198,7 +198,11 @@ def _reach_of_misses(counts: Floats, weights: Floats, typical: float) -> tuple[f
     further = float(unseen.max(initial=0) * typical)
 
     def gamma_quantile(mean: float, variance: float, q: float) -> float:
-        return float(gammaincinv(mean**2 / variance, q) * variance / mean) if mean else 0.0
+        return (
+            float(scipy.special.gammaincinv(mean**2 / variance, q) * variance / mean)
+            if mean
+            else 0.0
+        )
 
     low = gamma_quantile(mean, variance, _TAIL)
     return mean - low, gamma_quantile(mean + further, variance + further**2, 1 - _TAIL) - mean

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_expit
+import scipy
 
 from fincount.analysis.calibration import Calibration
 from fincount.analysis.counts import (
@@ -96,7 +95,7 @@ def fit_counting(start: Calibration, sums: FrameSums, truth: Truth) -> Calibrati
         pull = 0.1 * (((values - first) / steps) ** 2).sum() / len(truth) ** 0.5
         return float(trust @ (size + _BIAS_COST * bias**2) + pull)
 
-    return trial(minimize(cost, first, bounds=bounds, tol=1e-5).x.round(3))
+    return trial(scipy.optimize.minimize(cost, first, bounds=bounds, tol=1e-5).x.round(3))
 
 
 def fit_intervals(
@@ -192,10 +191,15 @@ def fit_presence(
     signs, prior = np.where(present, 1.0, -1.0), np.array(start.presence_weights)
 
     def cost(weights: Floats) -> float:
-        return float(((weights - prior) ** 2).sum() - log_expit(signs * (features @ weights)).sum())
+        return float(
+            ((weights - prior) ** 2).sum()
+            - scipy.special.log_expit(signs * (features @ weights)).sum()
+        )
 
     slopes = [(0.05, None) if weight else (0, 0) for weight in prior[:2]]
-    top, total, offset = minimize(cost, prior, bounds=[*slopes, (None, None)]).x.tolist()
+    top, total, offset = scipy.optimize.minimize(
+        cost, prior, bounds=[*slopes, (None, None)]
+    ).x.tolist()
     fitted = replace(start, presence_weights=(top, total, offset))
     fish = expit(features @ fitted.presence_weights)[present]
     return replace(fitted, fish_threshold=float(np.clip(recall_threshold(fish), 0.05, highest)))

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from fincount.core.arrays import Bools, Floats
 from fincount.core.detections import Detections
@@ -55,7 +55,7 @@ def verdicts(candidates: Detections, marks: Marks, reach: float) -> tuple[Floats
     apart = np.linalg.norm(fish.xy[:, None] - xy, axis=2) / np.fmax(lengths / 2, reach)
     # Of two candidates on one fish, the stronger is the one that a count would take.
     costs = np.where(apart <= 1, 0.5 * apart - candidates.score, _FAR)
-    rows, columns = linear_sum_assignment(costs)
+    rows, columns = scipy.optimize.linear_sum_assignment(costs)
     near = costs[rows, columns] < _FAR
     verdict[columns[near]] = 1
     return verdict, np.isin(np.arange(len(fish)), rows[near], invert=True)

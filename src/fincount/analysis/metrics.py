@@ -1,8 +1,7 @@
 """How far predictions lie from labels. A figure that the labels cannot tell is None."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
+import scipy
 
 from fincount.core.arrays import Bools, Floats, Ints
 
@@ -14,12 +13,14 @@ def mean(values: Floats | Bools) -> float | None:
 
 
 def auc(present: Bools, scores: Floats) -> float | None:
-    from scipy.stats import mannwhitneyu  # It is slow to load, and a survey has no need of it.
-
     fish, empty = scores[present], scores[~present]
     if not len(fish) or not len(empty):
         return None
-    return float(mannwhitneyu(fish, empty, method="asymptotic").statistic / len(fish) / len(empty))
+    return float(
+        scipy.stats.mannwhitneyu(fish, empty, method="asymptotic").statistic
+        / len(fish)
+        / len(empty)
+    )
 
 
 def recall_threshold(fish_scores: Floats, recall: float = RECALL) -> float:
@@ -37,8 +38,10 @@ def correlation(a: Floats, b: Floats) -> float | None:
 
 def matched_points(truth_xy: Floats, radii: Floats, found_xy: Floats) -> tuple[Ints, Ints]:
     """Rows of each: the most pairs, one to one, within each true fish's radius, and the closest."""
-    apart = cdist(truth_xy, found_xy) / radii[:, None]
-    rows, columns = linear_sum_assignment(np.where(apart <= 1, apart, len(truth_xy) + 1))
+    apart = scipy.spatial.distance.cdist(truth_xy, found_xy) / radii[:, None]
+    rows, columns = scipy.optimize.linear_sum_assignment(
+        np.where(apart <= 1, apart, len(truth_xy) + 1)
+    )
     near = apart[rows, columns] <= 1
     return rows[near], columns[near]
 

@@ -1,8 +1,7 @@
 """The logistic regression behind a lesson, with a prior that gives way only to evidence."""
 
 import numpy as np
-from scipy.linalg import solve
-from scipy.special import log_expit
+import scipy
 
 from fincount.analysis.rescore import SLOPE, expit
 from fincount.core.arrays import Floats
@@ -40,14 +39,15 @@ def _fit(
 
     def cost(trial: Floats) -> float:
         return float(
-            trial @ trial / 2 - weights @ log_expit(signs * (SLOPE * odds + scaled @ trial))
+            trial @ trial / 2
+            - weights @ scipy.special.log_expit(signs * (SLOPE * odds + scaled @ trial))
         )
 
     for _ in range(50):
         chance = expit(SLOPE * odds + scaled @ fitted)
         slope = scaled.T @ (weights * (chance - is_fish)) + fitted
         curvature = scaled.T * (weights * chance * (1 - chance)) @ scaled + np.eye(len(spread))
-        step, before = solve(curvature, slope, assume_a="pos"), cost(fitted)
+        step, before = scipy.linalg.solve(curvature, slope, assume_a="pos"), cost(fitted)
         while cost(fitted - step) > before + 1e-9:
             step /= 2
         fitted -= step

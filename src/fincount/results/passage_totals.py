@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from fincount.analysis.expansion import Expanded, expand
 from fincount.results.sites import sites_of
 from fincount.results.summary import Record
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from fincount.results.corrected import RecordingView
 
 _COUNTS = ["minutes_sampled", "upstream", "downstream"]
@@ -28,6 +29,8 @@ def hours_and_days(recordings: Sequence[RecordingView]) -> tuple[list[Record], l
     ]
     if not minutes:
         return [], []
+    import pandas as pd
+
     keys = ["site", "recording", "instant", "date", "hour"]
     by_minute = pd.concat(minutes).groupby([*keys, "minute"])[_COUNTS].sum()
     # Sonars on both banks watch the same minutes.
@@ -45,6 +48,8 @@ def hours_and_days(recordings: Sequence[RecordingView]) -> tuple[list[Record], l
 
 
 def _minutes(recording: RecordingView, site: str) -> pd.DataFrame:
+    import pandas as pd
+
     tally = recording.passage.bins(60)
     table = pd.DataFrame({"site": site, "minutes_sampled": tally.analysed_s / 60})
     table = table.assign(upstream=tally.upstream, downstream=tally.downstream)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+import scipy
 
 from fincount.core.arrays import Floats, Ints
 from fincount.core.names import fold
@@ -53,7 +53,8 @@ def _groups(features: Floats) -> Ints:
     if len(some) < 2:
         return np.zeros(len(unit), int)
     apart = (1 - some @ some.T)[np.triu_indices(len(some), 1)].clip(0)
-    group = np.asarray(fcluster(linkage(apart, "average"), 1 - _ALIKE, "distance") - 1)
+    tree = scipy.cluster.hierarchy.linkage(apart, "average")
+    group = np.asarray(scipy.cluster.hierarchy.fcluster(tree, 1 - _ALIKE, "distance") - 1)
     if len(some) == len(unit):
         return group
     centres = np.array([some[group == each].mean(axis=0) for each in range(group.max() + 1)])
