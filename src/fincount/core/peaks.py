@@ -29,16 +29,21 @@ def _cells_around(rows: Ints, columns: Ints, padded: Floats) -> Ints:
     return np.asarray(np.add.outer(np.dot(_STEPS, (width, 1)), (rows + 1) * width + columns + 1))
 
 
-def without_doubles(peaks: Floats, radii: Floats) -> Floats:
+def without_doubles(peaks: Floats, radii: Floats, most: int | None = None) -> Floats:
     """Drop each peak that lies within the ellipse of a stronger one: a large fish has several.
 
-    `radii` has a row for each peak, with one radius or with one across and one down.
+    `radii` has a row for each peak, with one radius or with one across and one down. Only the
+    `most` strongest of those that are left are worked out.
     """
     keep = np.ones(len(peaks), bool)
-    for i in np.flatnonzero((radii > 1).any(axis=1)):
+    x, y, radii = *np.ascontiguousarray(peaks[:, :2].T), np.broadcast_to(radii, (len(peaks), 2))
+    for i in np.flatnonzero((radii > 1).any(axis=1)).tolist():
+        if most is not None and i >= most and np.count_nonzero(keep[:i]) >= most:
+            break
         if keep[i]:
-            keep[i + 1 :] &= np.hypot(*((peaks[i + 1 :, :2] - peaks[i, :2]) / radii[i]).T) > 1
-    return peaks[keep]
+            across, down = (x[i + 1 :] - x[i]) / radii[i, 0], (y[i + 1 :] - y[i]) / radii[i, 1]
+            keep[i + 1 :] &= across * across + down * down > 1
+    return peaks[keep][:most]
 
 
 def exactly(count: int, peaks: Floats, density: Floats) -> Floats:
