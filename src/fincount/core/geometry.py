@@ -66,6 +66,7 @@ class View:
     """The part of each frame to count, and how large to draw it.
 
     With a `zoom`, it is drawn up to that many times as large, as far as the source has the pixels.
+    Video is decoded on the `device`, if that can do it.
     """
 
     sizing: Sizing = Sizing()
@@ -73,6 +74,7 @@ class View:
     range_m: tuple[float, float] | None = None
     width_m: float | None = None
     zoom: float = 1.0
+    device: str = "cpu"
 
     def layout(self, size_wh: tuple[int, int]) -> Layout:
         """A region keeps the scale of the whole picture, so that its fish keep their size."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import av
 import numpy as np
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.video.stream import VideoStream
 from numpy.lib.stride_tricks import sliding_window_view
@@ -29,7 +30,7 @@ _REORDER_DEPTH = 16
 
 
 def open_container(
-    path: Path, probe: bool = True, track: int | None = None
+    path: Path, probe: bool = True, track: int | None = None, decoder: HWAccel | None = None
 ) -> tuple[InputContainer, VideoStream]:
     """To `probe`, FFmpeg decodes the first frames, which costs as much as counting one or two."""
     try:
@@ -37,6 +38,7 @@ def open_container(
             path.absolute(),
             options={} if probe else {"skip_frame": "all"},
             container_options={"format_whitelist": ",".join([_CONTAINERS, *_BARE])},
+            hwaccel=decoder,
         )
     except OSError as error:
         raise InputError(path, error) from error

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import av
 import cv2
 import numpy as np
+from av.codec.hwaccel import HWAccel
 from av.video.frame import VideoFrame
 from av.video.reformatter import VideoReformatter
 
@@ -18,6 +19,7 @@ from fincount.core.arrays import Pixels
 from fincount.core.errors import describe
 from fincount.core.geometry import MAX_PIXELS, Layout, View
 from fincount.core.types import Picture, Unread
+from fincount.media.hardware import hardware_decoder
 from fincount.media.packets import PacketIndex, Run, index_video, open_container
 from fincount.media.source import laid_out, resize
 
@@ -65,7 +67,8 @@ class Video:
         self, index: PacketIndex, frames: Sequence[int], view: View
     ) -> Iterator[_Scaled | Unread]:
         length = index.shown_as.max() + 1
-        with closing(Packets(self.path, index, index.needs_probe)) as packets:
+        hardware = hardware_decoder(self.path, index.track, view.device)
+        with closing(Packets(self.path, index, index.needs_probe, hardware)) as packets:
             decoder = _Decoder(packets, view, len(self.indexes))
             for run in index.runs([frame for frame in frames if frame < length]):
                 yield from decoder.pictures(run)
@@ -75,9 +78,11 @@ class Video:
 class Packets:
     """A video's packets by their place in its index."""
 
-    def __init__(self, path: Path, index: PacketIndex, probe: bool = True) -> None:
+    def __init__(
+        self, path: Path, index: PacketIndex, probe: bool = True, decoder: HWAccel | None = None
+    ) -> None:
         self.index = index
-        self._container, self.stream = open_container(path, probe, index.track)
+        self._container, self.stream = open_container(path, probe, index.track, decoder)
         self._path = path
         self._restart(self._container)
         self._next: int | None = 0

@@ -133,7 +133,8 @@ class Model:
     ) -> Iterator[Frame | Unread]:
         """The shots of the windows, drawn as large as this model may need, with their context."""
         scenery = self.card.calibration.discounts_scenery
-        return read_frames(source, windows, self._enlarged(view), screen=True, scenery=scenery)
+        view = replace(self._enlarged(view), device=self.backend.device)
+        return read_frames(source, windows, view, screen=True, scenery=scenery)
 
     def features_at(self, frame: Frame, xy: Floats) -> Detections:
         """A candidate for each point, in source units, of a frame that `read` gave.

@@ -32,7 +32,7 @@ def resolve_device(name: str) -> str:
     if name not in _PROVIDERS:
         raise FincountError(f"the device is auto, cpu, cuda, directml or coreml, not {name!r}")
     provider, package = _PROVIDERS[name]
-    if name != "cpu" and provider not in _runtime().get_available_providers():
+    if name != "cpu" and provider not in onnx_runtime().get_available_providers():
         if name == "coreml":
             raise FincountError("the device coreml comes with onnxruntime on macOS only")
         raise FincountError(
@@ -46,7 +46,7 @@ class OnnxBackend:
     """From (frames, 8, height, width) to the graph's maps by name."""
 
     def __init__(self, graph: bytes, threads: int, device: str = "cpu") -> None:
-        runtime, provider = _runtime(), _PROVIDERS[device][0]
+        runtime, provider = onnx_runtime(), _PROVIDERS[device][0]
         options = runtime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
@@ -58,6 +58,7 @@ class OnnxBackend:
         self._session = runtime.InferenceSession(graph, options, [provider])
         if provider not in self._session.get_providers():
             raise FincountError(f"ONNX Runtime cannot start the device {device}; use --device cpu")
+        self.device = device
         self.names = [output.name for output in self._session.get_outputs()]
         # On a CPU, one frame at a time stays in the cache and is faster than a batch.
         takes_batches = device != "cpu" and self._session.get_inputs()[0].shape[0] != 1
@@ -74,6 +75,6 @@ class OnnxBackend:
         return dict(zip(self.names, outputs, strict=True))
 
 
-def _runtime() -> ModuleType:
+def onnx_runtime() -> ModuleType:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     return import_module("onnxruntime")
