@@ -41,7 +41,8 @@ class Frame:
     """A picture with its temporal context. A lone still has none.
 
     Frames with the same `window` have the same background. `time_s` counts within the file.
-    `scenery` is the view without its fish: the median of a fixed camera's frames or stills.
+    `scenery` is the view without its fish: the median of a fixed camera's frames or stills. It is
+    `frozen` if those are all one picture, so that staying put is no sign of not being a fish.
     """
 
     picture: Picture
@@ -51,3 +52,4 @@ class Frame:
     time_s: float = 0.0
     window: object = None
     scenery: Pixels | None = None
+    frozen: bool = False

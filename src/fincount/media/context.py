@@ -16,6 +16,7 @@ from fincount.core.geometry import View
 from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame, Picture, Unread
 from fincount.media.exposure import Exposure, relit, usual_exposure, why_blinded
+from fincount.media.motion import are_frozen
 from fincount.media.source import Source, Timeline
 from fincount.media.views import shared_views
 
@@ -128,25 +129,24 @@ def _frames(
             else None
             for other in neighbours
         )
-        background, key = backgrounds.get(picture.scene), None
+        (background, frozen), key = backgrounds.get(picture.scene, (None, False)), None
         if background is not None:
             background, key = screen.relit(background, picture), (window.background, picture.scene)
         time_s = float(timeline.times_s[shot.frame])
-        yield Frame(picture, background, previous, following, time_s, key)
+        yield Frame(picture, background, previous, following, time_s, key, frozen=frozen)
 
 
 def _stills(
     window: Window, pool: list[Picture], shelf: _Shelf, screen: _Screen
 ) -> Iterator[Frame | Unread]:
-    sceneries: dict[int, Pixels] = {}
+    sceneries: dict[int, tuple[Pixels, bool]] = {}
     for group in shared_views([picture.pixels for picture in pool]):
-        scenery = median([pool[n].pixels for n in group])
-        sceneries |= {pool[n].number: scenery for n in group}
+        shared = _in_common([pool[n].pixels for n in group])
+        sceneries |= {pool[n].number: shared for n in group}
     for shot in window.shots:
         still = screen.check(shelf.take(shot.frame))
-        yield (
-            still if isinstance(still, Unread) else Frame(still, scenery=sceneries.get(shot.frame))
-        )
+        scenery, frozen = sceneries.get(shot.frame, (None, False))
+        yield still if isinstance(still, Unread) else Frame(still, scenery=scenery, frozen=frozen)
 
 
 class _Screen:
@@ -196,16 +196,22 @@ class _Shelf:
         return self._held[frame] if self._uses[frame] else self._held.pop(frame)
 
 
-def _backgrounds(pictures: list[Picture | Unread]) -> dict[object, Pixels]:
+def _backgrounds(pictures: list[Picture | Unread]) -> dict[object, tuple[Pixels, bool]]:
     scenes: dict[object, list[Pixels]] = {}
     for picture in pictures:
         if isinstance(picture, Picture):
             scenes.setdefault(picture.scene, []).append(picture.pixels)
     return {
-        scene: median(stack)
+        scene: _in_common(stack)
         for scene, stack in scenes.items()
         if len(stack) >= MIN_BACKGROUND_FRAMES
     }
+
+
+def _in_common(pictures: list[Pixels]) -> tuple[Pixels, bool]:
+    """Their median, and whether they are frozen."""
+    middle = median(pictures)
+    return middle, are_frozen(pictures, middle)
 
 
 def median(pictures: Sequence[Pixels]) -> Pixels:

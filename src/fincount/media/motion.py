@@ -9,31 +9,33 @@ import cv2
 import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
-from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame, Picture
 from fincount.media.source import as_grey, resize
 
-_SIZE_WH = (256, 144)
+_SIZE_WH, _DETAIL_SIZE_WH = (256, 144), (128, 72)
 _SAME_VIEW = 0.5
 _CORNERS, _FEWEST_CORNERS = 60, 8
 _RIGID_SHARE = 0.45
 _SHIFT_PIXELS = 2
 # A hand that pauses or turns back has not become a tripod.
 _PAUSE_S = 1.5
-_FROZEN_SIZE_WH, _FROZEN_LEVELS = (128, 72), 8
+# Compression moves a frozen picture by this much. Water in which nothing swims moves by more.
+_FROZEN_SIZE_WH, _FROZEN_LEVELS = (128, 72), 4
 
 
 def with_context_that_helps(frames: Iterable[Frame]) -> Iterator[Frame]:
     """Each frame with its `scenery`, where that can tell fish from stones, and without context
     where that would mislead."""
-    small = ArrayMemo(lambda pixels: resize(pixels, _FROZEN_SIZE_WH), 4)
     for frame in _as_stills_while_moving(frames):
         scenery = frame.background if frame.scenery is None else frame.scenery
-        # In a frozen picture, staying put is no sign that something is not a fish.
-        frozen = scenery is None or (
-            cv2.norm(small(frame.picture.pixels), small(scenery), cv2.NORM_INF) <= _FROZEN_LEVELS
-        )
-        yield replace(frame, scenery=None if frozen else scenery)
+        yield replace(frame, scenery=None if frame.frozen else scenery)
+
+
+def are_frozen(pictures: Iterable[Pixels], median: Pixels) -> bool:
+    """Whether every picture is its median, as in a video that was made from a still."""
+    usual = resize(median, _FROZEN_SIZE_WH)
+    apart = (cv2.norm(resize(each, _FROZEN_SIZE_WH), usual, cv2.NORM_INF) for each in pictures)
+    return all(levels <= _FROZEN_LEVELS for levels in apart)
 
 
 def _as_stills_while_moving(frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -81,10 +83,8 @@ def _small(pixels: Pixels) -> Pixels:
 
 
 def _detail(pixels: Pixels) -> Floats:
-    half = cv2.resize(_small(pixels), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).astype(
-        np.float32
-    )
-    return np.asarray(half - cv2.blur(half, (5, 5)))
+    grey = resize(as_grey(pixels), _DETAIL_SIZE_WH).astype(np.float32)
+    return np.asarray(grey - cv2.blur(grey, (5, 5)))
 
 
 def _moved_as_one(picture: Pixels, corners: Floats, other: Pixels) -> bool:
