@@ -78,6 +78,10 @@ class Source(Protocol):
 def resize(pixels: Pixels, size_wh: tuple[int, int]) -> Pixels:
     if pixels.shape[1::-1] == size_wh:
         return pixels
+    height, width = pixels.shape[:2]
+    if not width % (4 * size_wh[0]) and not height % (4 * size_wh[1]):
+        # OpenCV has fast code only for halving.
+        return resize(resize(pixels, (width // 2, height // 2)), size_wh)
     # Area averaging is slow, and is needed only where interpolation would skip pixels.
     shrinking = 1.4 * size_wh[0] < pixels.shape[1]
     return cv2.resize(
