@@ -243,3 +243,20 @@ def test_a_region_maps_back_to_its_own_pixels(size, pixels, data):
     corners = layout.placement.to_source(np.array([(0, 0), extent], float))
     slack = 2.5 * max(layout.placement.scale_xy)
     assert corners == pytest.approx(np.array([(x, y), (x + 20, y + 20)]), abs=slack)
+
+
+@pytest.mark.parametrize("device", ["cuda", "directml", "coreml"])
+def test_video_is_read_whether_or_not_a_device_can_decode_it(tmp_path, device):
+    video = open_source(write_video(tmp_path / "a.mp4", [0] * 30))
+    pictures = video.read([0, 13, 29], View(device=device))
+    assert [number_in(picture.pixels) for picture in pictures] == [0, 13, 29]
+
+
+@pytest.mark.parametrize(("width", "drawn"), [(1920, 960), (1600, 1024), (2560, 1024)])
+def test_a_jpeg_for_a_closer_look_may_keep_the_size_that_decodes_fastest(tmp_path, width, drawn):
+    Image.new("RGB", (width, width * 9 // 16)).save(tmp_path / "a.jpg")
+    view = View(Sizing(max_pixels=512 * 288), zoom=2)
+    (picture,) = open_source(tmp_path / "a.jpg").read([0], view)
+    assert picture.pixels.shape[1] == drawn
+    assert picture.placement.zoom == pytest.approx(drawn / 512)
+    assert picture.placement.scale_xy == pytest.approx((width / drawn,) * 2)

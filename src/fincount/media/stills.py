@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -16,12 +16,13 @@ from fincount.core.arrays import Pixels
 from fincount.core.clocks import parse_zone, time_in_name
 from fincount.core.durations import DEFAULT_FPS
 from fincount.core.errors import FincountError, InputError, describe
-from fincount.core.geometry import MAX_PIXELS, View
+from fincount.core.geometry import MAX_PIXELS, Layout, View
 from fincount.core.types import Picture, Unread
 from fincount.media.files import require_decodable
 from fincount.media.source import Timeline, laid_out
 
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "HEIF", "JPEG2000", "PPM")
+_ENOUGH_ZOOM = 0.93
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS:,} pixels"
 
 
@@ -82,15 +83,25 @@ def read_still(path: Path, view: View, number: int = 0) -> Picture:
     with _open(path) as image:
         try:
             deep, size_wh = _is_deep(image), _upright_size(image)
-            layout = view.layout(size_wh)
-            # A JPEG decodes several times faster straight to a half, quarter or eighth size.
-            turned = size_wh != image.size
-            image.draft("RGB", layout.scaled_wh[::-1] if turned else layout.scaled_wh)
+            layout = _drafted(image, size_wh, view)
             taken_at = _taken_at(image, path)
             pixels = _eight_bit(_deep_colour(path) if deep else _upright(image))
         except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, cv2.error) as error:
             raise InputError(path, error) from error
     return laid_out(number, pixels, layout, taken_at and taken_at.replace(tzinfo=None))
+
+
+def _drafted(image: Image.Image, size_wh: tuple[int, int], view: View) -> Layout:
+    """Let a JPEG decode straight to a half, quarter or eighth size, which is several times faster.
+
+    A picture that is drawn large only for a closer look may come out a little smaller for that.
+    """
+    layout, full = view.layout(size_wh), max(image.size)
+    zoom = layout.placement.zoom
+    least_wh = replace(view, zoom=_ENOUGH_ZOOM * zoom).layout(size_wh).scaled_wh
+    image.draft("RGB", least_wh if size_wh == image.size else least_wh[::-1])
+    share = max(image.size) / full * max(size_wh) / max(layout.scaled_wh)
+    return replace(view, zoom=zoom * share).layout(size_wh) if share < 1 < zoom else layout
 
 
 def _upright(image: Image.Image) -> Pixels:
@@ -135,6 +146,11 @@ def still_header(path: Path) -> StillHeader:
         pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
         return StillHeader(taken_at, pages, plain)
     return StillHeader()
+
+
+def times_taken(paths: Sequence[Path]) -> dict[Path, datetime]:
+    """Of those stills that have a time."""
+    return {path: time for path in paths if (time := still_header(path).taken_at)}
 
 
 def still_size(path: Path) -> tuple[int, int]:

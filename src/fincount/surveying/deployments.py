@@ -13,9 +13,9 @@ from fincount.core.errors import FincountError, InputError
 from fincount.core.names import some_of
 from fincount.core.system import PathName
 from fincount.media.files import natural_order
+from fincount.media.stereo import stereo_pairs
 from fincount.surveying.discover import Footage, Recording, find_footage
-from fincount.surveying.joining import duration_s, join_files
-from fincount.surveying.stereo import stereo_pairs
+from fincount.surveying.joining import join_files
 from fincount.surveying.timelapse import timed_stills
 
 if TYPE_CHECKING:
@@ -91,8 +91,8 @@ def _of_row(
         del rest[path]
     for number, recording in enumerate(recordings):
         if row.other_windows:
-            row.check_window(duration_s(recording))
-        if not number and (place.is_dir() or recording.kind == "still"):
+            row.check_window(recording.duration_s)
+        if not number and (place.is_dir() or recording.traits.file_is_frame):
             recording = replace(recording, name=footage.name(place))
         names = [] if number else list(map(footage.name, second))
         yield _noting_second_camera(recording, row.deployment, names)
@@ -101,7 +101,7 @@ def _of_row(
 def _without_right_cameras(planned: list[Planned]) -> list[Planned]:
     """A right camera that has a row of its own stays."""
     named = {each[0].name: each for each in planned}
-    for left, right in stereo_pairs([r.name for r, _ in planned if r.kind == "video"]):
+    for left, right in stereo_pairs([r.name for r, _ in planned if r.traits.paired_by_name]):
         if not named[right][1].name:
             named[left] = _noting_second_camera(*named[left], [named.pop(right)[0].name])
     return list(named.values())
@@ -118,8 +118,7 @@ def _noting_second_camera(
 
 
 def _with_clock(recording: Recording, deployment: Deployment, sequence: bool) -> Planned | None:
-    if recording.kind == "still":
+    if recording.traits.file_is_frame:
         return timed_stills(recording, deployment, sequence)
-    # Raw sonar stamps each frame, which is finer than the name that the same clock gave the file.
-    named = time_in_name(recording.paths[0].name) if recording.kind == "video" else None
+    named = time_in_name(recording.paths[0].name) if recording.traits.timed_by_name else None
     return recording, replace(deployment, recorded_start=named)

@@ -13,8 +13,9 @@ from fincount.core.errors import FincountError, InputError
 from fincount.core.names import fold, some_of
 from fincount.core.system import path_text
 from fincount.formats.outputs import Outputs
+from fincount.media.chapters import Series
 from fincount.media.files import RAW_PHOTOS, Kind, files_under, kind_of, natural_order
-from fincount.surveying.chapters import Series, sonar_series, video_series
+from fincount.media.kinds import KINDS, Traits
 
 _log = logging.getLogger("fincount")
 
@@ -52,6 +53,15 @@ class Recording:
     def paths(self) -> list[Path]:
         return [path for part in self.parts for path in part.paths]
 
+    @property
+    def traits(self) -> Traits:
+        return KINDS[self.kind]
+
+    @property
+    def duration_s(self) -> float:
+        """About how long it is, from its files' headers."""
+        return sum(part.pause_before_s for part in self.parts) + self.traits.span_s(self.paths)
+
 
 @dataclass(frozen=True)
 class Footage:
@@ -69,23 +79,20 @@ class Footage:
     def of_kind(self, kind: Kind, paths: Iterable[Path]) -> list[Path]:
         return [path for path in paths if self.kinds[path] == kind]
 
-    def stills(self, name: str, paths: list[Path]) -> Recording:
-        return Recording(name, "still", (Part(tuple(paths), tuple(map(self.name, paths))),))
-
-    def timed(self, series: Series) -> Recording:
+    def recording(self, series: Series) -> Recording:
+        """Files that are its frames go by their folder's name, and others by that of the first."""
+        paths = tuple(chapter.path for chapter in series)
+        if KINDS[kind := self.kinds[paths[0]]].file_is_frame:
+            whole = Part(paths, tuple(map(self.name, paths)))
+            return Recording(self.name(paths[0].parent), kind, (whole,))
         parts = tuple(Part((path,), (self.name(path),), missing) for path, missing in series)
-        return Recording(parts[0].names[0], self.kinds[series[0].path], parts)
+        return Recording(self.name(paths[0]), kind, parts)
 
     def recordings(self, paths: Sequence[Path]) -> list[Recording]:
-        """A recording for each folder of stills, and for each series of other files."""
-        series = video_series(self.of_kind("video", paths))
-        series += video_series(self.of_kind("array", paths))
-        for files in _by_folder(self.of_kind("sonar", paths)).values():
-            series += sonar_series(files)
-        folders = _by_folder(self.of_kind("still", paths))
         return [
-            *map(self.timed, series),
-            *(self.stills(self.name(folder), files) for folder, files in folders.items()),
+            self.recording(series)
+            for kind, traits in KINDS.items()
+            for series in traits.series(self.of_kind(kind, paths))
         ]
 
 
@@ -155,10 +162,3 @@ def _copies(kinds: dict[Path, Kind], folder: Path) -> list[Path]:
 
     originals = {original(path) for path in kinds if is_original(path)}
     return [path for path in kinds if not is_original(path) and original(path) in originals]
-
-
-def _by_folder(paths: list[Path]) -> dict[Path, list[Path]]:
-    folders = defaultdict(list)
-    for path in paths:
-        folders[path.parent].append(path)
-    return folders

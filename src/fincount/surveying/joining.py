@@ -7,10 +7,9 @@ from pathlib import Path
 
 from fincount.core.clocks import time_in_name
 from fincount.core.deployment import Deployment
-from fincount.surveying.chapters import header_of, sonar_series, sonar_span_s, video_series
+from fincount.media.chapters import Chapter, header_of, sonar_series
+from fincount.media.stereo import GOPRO, is_right
 from fincount.surveying.discover import Footage, Part, Recording
-from fincount.surveying.stereo import GOPRO, is_right
-from fincount.surveying.timelapse import stills_span_s
 
 _SHORTEST_PAUSE_S = 2.0
 
@@ -23,25 +22,15 @@ def join_files(
     There are several only if it has footage of several kinds, or from several sonars.
     """
     sonar = footage.of_kind("sonar", files)
-    recordings = list(map(footage.timed, sonar_series(sonar, math.inf)))
+    recordings = list(map(footage.recording, sonar_series(sonar, math.inf)))
     videos, second = _by_camera(footage, footage.of_kind("video", files), code)
     if videos:
-        in_turn, beside = _in_turn(list(map(footage.timed, video_series(videos))))
+        in_turn, beside = _in_turn(footage.recordings(videos))
         return [_end_to_end(in_turn), *recordings], second + beside
     if recordings:
         return recordings, []
     stills, second = _by_camera(footage, footage.of_kind("still", files), code)
-    return [footage.stills(footage.name(stills[0].parent), stills)] if stills else [], second
-
-
-def duration_s(recording: Recording) -> float:
-    """About how long it is, from its files' headers."""
-    if recording.kind == "still":
-        return stills_span_s(recording)
-    if recording.kind == "sonar":
-        return sonar_span_s(recording.paths)
-    pauses_s = sum(part.pause_before_s for part in recording.parts)
-    return pauses_s + sum(h.duration_s for h in map(header_of, recording.paths) if h)
+    return [footage.recording(list(map(Chapter, stills)))] if stills else [], second
 
 
 def _by_camera(footage: Footage, files: list[Path], code: str) -> tuple[list[Path], list[Path]]:
@@ -62,7 +51,7 @@ def _in_turn(recordings: list[Recording]) -> tuple[list[Recording], list[Path]]:
             [_started_at(first), _started_at(other)] if a.parent != b.parent and own_names else []
         )
         known = list(filter(None, starts))
-        if len(known) == 2 and abs(known[0] - known[1]).total_seconds() < duration_s(first) / 2:
+        if len(known) == 2 and abs(known[0] - known[1]).total_seconds() < first.duration_s / 2:
             beside += other.paths
         else:
             kept.append(other)
@@ -81,7 +70,7 @@ def _end_to_end(recordings: list[Recording]) -> Recording:
         pause_s = (start - zero).total_seconds() - elapsed_s
         pause_s = pause_s if pause_s >= _SHORTEST_PAUSE_S else 0.0
         parts += [replace(recording.parts[0], pause_before_s=pause_s), *recording.parts[1:]]
-        elapsed_s += pause_s + duration_s(recording)
+        elapsed_s += pause_s + recording.duration_s
     return replace(timed[zero], parts=tuple(parts))
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from fincount.core.errors import FincountError, InputError
 from fincount.core.names import fold
 from fincount.formats.deployment_sheet import DeploymentSheet
+from fincount.media.stereo import is_right
 from fincount.surveying.discover import Footage
-from fincount.surveying.stereo import is_right
 
 type _Names = dict[str, dict[Path, list[Path]]]
 """By name, each place that it may mean, with that place's files."""
@@ -56,7 +56,7 @@ def _tables(footage: Footage, names_samples: bool) -> list[_Names]:
         table.setdefault(fold(name), {}).setdefault(place, []).extend(files)
 
     for recording in footage.recordings(list(footage.kinds)):
-        if recording.kind != "still":
+        if not recording.traits.file_is_frame:
             name, files = PurePosixPath(recording.name), recording.paths
             add(paths, str(name), files[0], files)
             for alias in {name.name, name.stem, str(name.parent / name.stem)}:

@@ -16,7 +16,6 @@ from fincount.core.deployment import Deployment
 from fincount.core.errors import describe
 from fincount.core.observations import Observations
 from fincount.media.context import Window
-from fincount.media.kinds import KINDS
 from fincount.media.sonar.rendered import Wedge
 from fincount.results.pictures import Drawing
 from fincount.results.records import FileInfo, Frames, RecordingInfo
@@ -110,7 +109,7 @@ def _on_one_clock(
     plans = [_plan(counter, info.damage) for counter in counters]
     # A camera cuts its chapters to one length, which is the best guess for one that is lost.
     usual_s = max((plan.duration_s + plan.lost_tail_s for plan in plans if plan), default=0.0)
-    by_clock, placed = KINDS[info.kind].placed_by_clock, []
+    by_clock, placed = info.traits.placed_by_clock, []
     offset_s, started_at, files = 0.0, None, list[FileInfo]()
     for counter, plan in zip(counters, plans, strict=True):
         name = counter.part.names[0]

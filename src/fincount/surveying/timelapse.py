@@ -2,12 +2,10 @@
 
 import logging
 from dataclasses import replace
-from datetime import datetime
-from pathlib import Path
 
 from fincount.core.deployment import Deployment
 from fincount.core.names import some_of
-from fincount.media.stills import still_header
+from fincount.media.stills import still_header, times_taken
 from fincount.surveying.discover import Part, Recording
 
 _log = logging.getLogger("fincount")
@@ -26,7 +24,7 @@ def timed_stills(
         deployment = deployment.noting(note)
 
     windowed = deployment.start_s > 0 or deployment.end_s is not None
-    times = _taken_at(part.paths if windowed else (part.paths[0], part.paths[-1]))
+    times = times_taken(part.paths if windowed else (part.paths[0], part.paths[-1]))
     walls = {path: time.replace(tzinfo=None) for path, time in times.items()}
     # A camera that states two offsets follows the wall clock, and does not run on from its first.
     if len({time.utcoffset() for time in times.values()}) == 1:
@@ -50,12 +48,3 @@ def timed_stills(
         deployment = deployment.noting(f"stills without a time were kept ({some_of(undated)})")
     part = Part(tuple(kept), tuple(names[path] for path in kept))
     return replace(recording, parts=(part,)), replace(deployment, start_s=0.0, end_s=None)
-
-
-def stills_span_s(recording: Recording) -> float:
-    times = [time.replace(tzinfo=None) for time in _taken_at(tuple(recording.paths)).values()]
-    return (max(times) - min(times)).total_seconds() if times else 0.0
-
-
-def _taken_at(paths: tuple[Path, ...]) -> dict[Path, datetime]:
-    return {path: time for path in paths if (time := still_header(path).taken_at)}

@@ -1,4 +1,4 @@
-"""Which files continue one another: a camera's chapters, and a sonar's files."""
+"""Which files continue one another, and how long they last together."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,8 @@ from fincount.core.errors import InputError
 from fincount.core.names import fold
 from fincount.media.files import natural_order
 from fincount.media.sonar.formats import read_headers
-from fincount.surveying.stereo import GOPRO, is_right
+from fincount.media.stereo import GOPRO, is_right
+from fincount.media.stills import times_taken
 
 if TYPE_CHECKING:
     from fincount.media.packets import Header
@@ -47,6 +48,10 @@ def video_series(paths: list[Path]) -> list[Series]:
     for files in cards.values():
         series += map(_with_gaps, _gopro_series(files))
     return sorted(series + _stream_series(streams), key=lambda each: natural_order(each[0].path))
+
+
+def video_span_s(paths: list[Path]) -> float:
+    return sum(header.duration_s for header in map(header_of, paths) if header)
 
 
 def header_of(path: Path) -> Header | None:
@@ -169,6 +174,10 @@ def sonar_series(paths: list[Path], pause_s: float = _SONAR_PAUSE_S) -> list[Ser
     return series
 
 
+def sonar_series_by_folder(paths: list[Path]) -> list[Series]:
+    return [series for files in _by_folder(paths) for series in sonar_series(files)]
+
+
 def sonar_span_s(paths: list[Path]) -> float:
     first, last = _sonar_file(paths[0]), _sonar_file(paths[-1])
     return last.end_s - first.start_s if first and last else 0.0
@@ -180,3 +189,19 @@ def _sonar_file(path: Path) -> _SonarFile | None:
             start_s, end_s = (headers.time_us / 1e6).tolist()
             return _SonarFile((headers.lens, headers.serial), start_s, end_s, path)
     return None
+
+
+def still_series(paths: list[Path]) -> list[Series]:
+    return [list(map(Chapter, files)) for files in _by_folder(paths)]
+
+
+def stills_span_s(paths: list[Path]) -> float:
+    times = [time.replace(tzinfo=None) for time in times_taken(paths).values()]
+    return (max(times) - min(times)).total_seconds() if times else 0.0
+
+
+def _by_folder(paths: list[Path]) -> list[list[Path]]:
+    folders = defaultdict(list)
+    for path in paths:
+        folders[path.parent].append(path)
+    return list(folders.values())
