@@ -24,7 +24,7 @@ from fincount.core.cells import escape_cell, unescape_cell
 from fincount.core.durations import clock_text, parse_duration
 from fincount.surveying.workers import JobLost, Processes
 
-TABLES = ["frames.csv", "recordings.csv", "bins.csv", "events.csv", "points.csv"]
+TABLES = [f"{name}.csv" for name in "frames recordings bins events points tracks".split()]
 
 
 def tables(folder):

@@ -1,6 +1,6 @@
 """A first look at each recording, which settles its model and checks the counting line."""
 
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Executor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from fincount.core.gate import Gate
 from fincount.core.geometry import Sizing, View
 from fincount.core.types import Picture
 from fincount.media.files import open_source
-from fincount.media.kinds import KINDS
 from fincount.media.sonar.rendered import Wedge, find_wedge, is_rendered_sonar
 from fincount.results.settings import Settings
 from fincount.surveying.discover import Recording
@@ -30,15 +29,20 @@ class Glance:
 
 
 def glance_at(
-    recordings: list[Recording], settings: Settings, choose_model: bool, pool: Workers
+    recordings: list[Recording],
+    settings: Settings,
+    choose_model: bool,
+    pool: Workers,
+    threads: Executor,
 ) -> dict[str, Glance]:
     """By name. Footage is opened only if something hangs on it."""
     recognise = choose_model or bool(settings.scale_m)
-    return {each.name: _glance(each, settings, recognise, pool) for each in recordings}
+    glances = threads.map(lambda each: _glance(each, settings, recognise, pool), recordings)
+    return {each.name: glance for each, glance in zip(recordings, glances, strict=True)}
 
 
 def _glance(recording: Recording, settings: Settings, recognise: bool, pool: Workers) -> Glance:
-    traits = KINDS[recording.kind]
+    traits = recording.traits
     if settings.upstream and traits.file_is_frame and not settings.sequence:
         raise InputError(
             recording.paths[0].parent,

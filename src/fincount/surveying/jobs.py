@@ -14,6 +14,7 @@ from fincount.media.files import Kind, reader_of
 from fincount.media.source import Source
 from fincount.model.card import Card
 from fincount.model.model import Model, load_model, observe_windows
+from fincount.model.runtime import onnx_runtime
 
 # A quarter of a feature's usual spread.
 _FEATURE_STEP = 8
@@ -37,9 +38,12 @@ def ready(choice: ModelChoice) -> Model:
     return load_model(choice.path, threads=1, device=choice.device)
 
 
-def warm_up(kind: Kind, choice: ModelChoice) -> None:
+def warm_up(kind: Kind, choice: ModelChoice | None = None) -> None:
     reader_of(kind)
-    ready(choice)
+    if choice:
+        ready(choice)
+    else:
+        onnx_runtime()
 
 
 def count_windows(

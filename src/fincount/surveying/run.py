@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,6 @@ from fincount.core.system import PathName, path_text, usable_cores
 from fincount.core.version import __version__
 from fincount.labels import store as label_store
 from fincount.media.files import reader_of
-from fincount.media.kinds import KINDS
 from fincount.model.crops import read_examples
 from fincount.model.file import BUNDLED, learned_frames
 from fincount.model.runtime import resolve_device
@@ -78,9 +77,12 @@ def run_survey(request: Request, pool: Workers) -> Results:
         recordings = [recording for recording, _ in planned]
         settings.check_against({recording.kind for recording in recordings})
         _spare_inputs(options, folder)
-        glances = glance_at(recordings, settings, options.model is None, pool)
-        models, sizes = _models(options, recordings, glances, device), list(map(_size, recordings))
+        sizes = list(map(_size, recordings))
         workers = request.workers or min(usable_cores(), _workers_worth_starting(recordings, sizes))
+        pool.start(workers, partial(warm_up, recordings[0].kind))
+        with _threads(workers, pool) as threads:
+            glances = glance_at(recordings, settings, options.model is None, pool, threads)
+        models = _models(options, recordings, glances, device)
         run = _run_info(request, options, root, recordings, models, device, workers)
         with _claimed(folder) as draft:
             upgrade.migrate_labels(folder)
@@ -136,7 +138,7 @@ def _size(recording: Recording) -> int:
 
 def _workers_worth_starting(recordings: list[Recording], sizes: list[int]) -> int:
     by_size = 1 + sum(sizes) // _BYTES_PER_WORKER
-    if all(KINDS[recording.kind].file_is_frame for recording in recordings):
+    if all(recording.traits.file_is_frame for recording in recordings):
         return min(by_size, sum(len(recording.paths) for recording in recordings))
     return by_size
 
@@ -148,7 +150,7 @@ def _models(
     wanted: dict[str, tuple[str, PathName]] = {
         each.name: (_RENDERED, "sonar")
         if glances[each.name].rendered_sonar and not options.model
-        else (each.kind, options.model or KINDS[each.kind].model)
+        else (each.kind, options.model or each.traits.model)
         for each in recordings
     }
     choices = {model: choose_model(model, device) for _, model in set(wanted.values())}
@@ -212,11 +214,11 @@ def _resources(
 ) -> Iterator[tuple[Resources, Executor]]:
     """What counting needs, and threads for the recordings that are counted side by side."""
     needed = list(dict.fromkeys((each.kind, models[each.name][1]) for each in recordings))
-    with ExitStack() as stack:
-        # Closing the workers comes first, which is what lets these threads end at once.
-        dispatch = stack.enter_context(_threads(run.workers))
-        by_recording = stack.enter_context(_threads(run.workers + 1))
-        stack.enter_context(closing(pool)).start(run.workers, partial(warm_up, *needed[0]))
+    with (
+        _threads(run.workers, pool) as dispatch,
+        _threads(run.workers + 1, pool) as by_recording,
+        closing(pool),
+    ):
         for kind, model in needed:
             reader_of(kind)  # Its reader loads here too, while the workers start.
             # A damaged model is refused now, and not by every recording in turn.
@@ -270,12 +272,16 @@ def _claimed(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[Executor]:
-    pool = ThreadPoolExecutor(count)
+def _threads(count: int, workers: Workers) -> Iterator[Executor]:
+    """Threads that wait on the workers. Closing those is what lets them end at once."""
+    threads = ThreadPoolExecutor(count)
     try:
-        yield pool
+        yield threads
+    except BaseException:
+        workers.close()
+        raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        threads.shutdown(cancel_futures=True)
 
 
 class _Meter:
