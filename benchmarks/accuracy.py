@@ -1,18 +1,17 @@
 """The accuracy figures that are not one `fincount evaluate` call.
 
-python benchmarks/accuracy.py baselines sonar ranking
+python benchmarks/accuracy.py baselines ranking
 """
 
 import argparse
-import tempfile
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 
 import fincount
 from fincount.analysis import metrics
-from fincount.simulate.recordings import Scenario, simulate, write_scenarios
 
 
 def baselines(data: Path, work: Path) -> None:
@@ -33,53 +32,31 @@ def baselines(data: Path, work: Path) -> None:
     print("the clip's label: AUC", metrics.auc(test["present"].to_numpy(), clip_label.to_numpy()))
 
 
-def sonar(data: Path, work: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        unseen = fincount.evaluate(
-            "sonar", simulate(Path(scratch, "a"), 720, seed=77, recordings=60)
-        ).metrics
-        print(
-            "unseen simulation:",
-            {k: round(v, 3) for k, v in unseen.items() if isinstance(v, float)},
-        )
-        print(f"  MAE over mean count {unseen['mae'] / unseen['mean_count']:.3f}")
-        scenes = [
-            Scenario(0, 8, dolphins=n % 4, nets=int(n % 4 == 0 or n % 5 == 0)) for n in range(32)
-        ]
-        noise = fincount.evaluate(
-            "sonar", write_scenarios(Path(scratch, "b"), scenes, seed=78)
-        ).frames
-        print(
-            f"only dolphins or nets: mean count {noise['count'].mean():.2f},",
-            f"expected {noise['expected'].mean():.2f}",
-        )
-    real = fincount.load_model("sonar").predict(data / "sonar/mullet/train181.png")
-    print(f"real frame of 319 mullet: {real.count} ({real.count_low} to {real.count_high})")
+def ranking(data: Path, work: Path, waters=("baited", "sonar"), steps=1200, seeds=(1, 2)) -> None:
+    """Whether `--unlabelled` helps our own recipes when few frames are labelled.
 
-
-def ranking(data: Path, work: Path, steps: int = 350, seed: int = 1) -> None:
-    """Whether `--unlabelled` helps our own recipe. Run `mullet_like.py work/mullet_like` first."""
-    labels = fincount.read_labels(work / "mullet_like")
-    split = labels.frames["split"]
-    for frames in (50, 350):
-        unused = split[split == "train"].sample(350 - frames, random_state=seed).index
-        few = replace(
-            labels,
-            frames=labels.frames.assign(split=split.mask(split.index.isin(unused), "unused")),
-        )
-        for unlabelled in (None, work / "mullet_like/unlabelled"):
-            options = {"recipe": "sonar", "steps": steps, "seed": seed, "unlabelled": unlabelled}
-            model = fincount.train(few, work / "ranking.fincount", **options).path
-            mae = fincount.evaluate(model, few).metrics["mae"]
-            print(
-                f"{frames} frames, ranking {bool(unlabelled)}: MAE {mae:.1f}",
-                flush=True,
-            )
+    Run `mullet_like.py work/mullet_like` first.
+    """
+    sources = {
+        "baited": ("camera", data / "baited/labels.csv", "val", data / "baited_unlabelled"),
+        "sonar": ("sonar", work / "mullet_like", "train", work / "mullet_like/unlabelled"),
+    }
+    for water, seed in product(waters, seeds):
+        recipe, path, pool, raw = sources[water]
+        labels = fincount.read_labels(path)
+        split = labels.frames["split"]
+        few = split.where(split == "test", "unused")
+        few[split[split == pool].sample(60, random_state=seed).index] = "train"
+        labels = replace(labels, frames=labels.frames.assign(split=few))
+        for unlabelled in None, raw:
+            options = {"recipe": recipe, "steps": steps, "seed": seed, "unlabelled": unlabelled}
+            model = fincount.train(labels, work / f"ranking_{water}.fincount", **options).path
+            mae = fincount.evaluate(model, labels).metrics["mae"]
+            print(f"{water}, seed {seed}, ranking {bool(unlabelled)}: MAE {mae:.1f}", flush=True)
 
 
 def main() -> None:
-    figures = {"baselines": baselines, "sonar": sonar}
-    figures |= {"ranking": ranking}
+    figures = {"baselines": baselines, "ranking": ranking}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", nargs="+", choices=figures)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

@@ -14,36 +14,39 @@ from hypothesis import strategies as st
 
 import fincount
 from fincount.model.card import Architecture
-from fincount.reproduce.run import reproduce
-from fincount.reproduce.study import Scale
-from fincount.reproduce.xfish import every_tenth
+from fincount.papers.figures import paper_density
+from fincount.papers.reproduce import reproduce
+from fincount.papers.study import Scale
+from fincount.papers.tarling.augment import augmented
+from fincount.papers.tarling.losses import aleatoric_loss, balance_loss, count_loss
+from fincount.papers.tarling.recipes import TARLING
+from fincount.papers.xfish.recipes import XFISH
+from fincount.papers.xfish.tables import every_tenth
 from fincount.training import losses
-from fincount.training.augment import papers
+from fincount.training.augment.pairs import ranked_pair
+from fincount.training.catalogue import RECIPES, build_network
 from fincount.training.export import load_network
-from fincount.training.networks import build_network
-from fincount.training.recipes import RECIPES, TARLING, XFISH
 from fincount.training.schedules import TrainingState
 from fincount.training.store import Example, PixelStore
-from fincount.training.targets import paper_density
 
 TINY = Scale(steps=2, backbone="mobilenetv3_small_050.random", size=(96, 96))
 COUNTS, PREDICTED = torch.tensor([10.0, 20, 50, 200]), torch.tensor([12.0, 19, 47, 210])
 
 
 def test_count_loss():
-    assert losses.count_loss(COUNTS, PREDICTED) == 2 + 1 + 3 + 10
+    assert count_loss(COUNTS, PREDICTED) == 2 + 1 + 3 + 10
 
 
 def test_aleatoric_loss():
     log_variance = torch.tensor([1.0, 1, 3, 5]).log()
     expected = 2 + 1 + 3 / 3 + 10 / 5 + math.log(15)
-    assert losses.aleatoric_loss(COUNTS, PREDICTED, log_variance).item() == pytest.approx(expected)
+    assert aleatoric_loss(COUNTS, PREDICTED, log_variance).item() == pytest.approx(expected)
 
 
 def test_balance_loss():
     # Two of the four frames are under 50, and 50 itself belongs to the middle class.
     expected = math.log(2) * (2 + 1) + math.log(4) * (3 + 10)
-    assert losses.balance_loss(COUNTS, PREDICTED, (50, 150)).item() == pytest.approx(expected)
+    assert balance_loss(COUNTS, PREDICTED, (50, 150)).item() == pytest.approx(expected)
 
 
 def test_ranking_loss():
@@ -73,9 +76,7 @@ def test_algorithm_one_gives_six_nested_pairs():
     stack = np.arange(1, 65, dtype=np.uint8).reshape(1, 8, 8)
     areas = set()
     for seed in range(80):
-        more, fewer = (
-            set(s[s > 0]) for s in papers.ranked_pair(stack, np.random.default_rng(seed))
-        )
+        more, fewer = (set(s[s > 0]) for s in ranked_pair(stack, np.random.default_rng(seed)))
         assert stack[0, -1, 0] in fewer < more
         areas.add((len(more), len(fewer)))
     assert areas == {(64, 36), (64, 16), (64, 4), (36, 16), (36, 4), (16, 4)}
@@ -97,7 +98,7 @@ def test_tarlings_augmentation_keeps_the_count_right(tmp_path_factory, seed):
         )
         return Example(store.add(image), fish=fish, noise=noise, count=6, located=True)
 
-    image, count = papers.tarling(store, example(), example(), rng)
+    image, count = augmented(store, example(), example(), rng)
     assert image[..., 0].sum() / 255 == pytest.approx(count, abs=0.6)
 
 

@@ -43,8 +43,8 @@ def reproduce(
     device: TrainingDevice = "auto",
 ) -> None:
     """Run a paper's experiments, with our default beside them."""
-    from fincount.reproduce.run import reproduce
-    from fincount.reproduce.study import Scale
+    from fincount.papers.reproduce import reproduce
+    from fincount.papers.study import Scale
 
     with progress_bar() as progress:
         table = reproduce(

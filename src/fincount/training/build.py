@@ -19,10 +19,10 @@ from fincount.labels.read import read_labels
 from fincount.labels.splits import kept_apart
 from fincount.model.file import writable_model
 from fincount.simulate.recordings import simulate_training
+from fincount.training.catalogue import recipe_named
 from fincount.training.device import choose_device
 from fincount.training.package import Trained
 from fincount.training.plan import Plan
-from fincount.training.recipes import recipe_named
 from fincount.training.train import train_plan
 
 FORMAT_VERSION = 1

@@ -14,7 +14,8 @@ from fincount.labels.footage import clips_of
 from fincount.labels.labelset import LabelSet
 from fincount.media.files import kind_of
 from fincount.model.card import Card
-from fincount.training.recipes import CAMERA, DENSE, SONAR, Recipe, recipe_named
+from fincount.training.catalogue import recipe_named
+from fincount.training.recipes import CAMERA, DENSE, SONAR, Recipe
 
 _FRAMES_MEASURED = 40
 _SPACING_CELLS = 4

@@ -51,7 +51,7 @@ class TrainingData:
 def prepare_data(store: PixelStore, plan: Plan, progress: Progress) -> TrainingData:
     recipe, external, unlabelled = plan.recipe, plan.external, plan.unlabelled
     view, context = View(recipe.sizing), recipe.architecture.uses_context
-    store.delete()  # A run that was killed leaves its frames behind.
+    store.close()  # A run that was killed leaves its frames behind.
 
     def stored(split: str, most: int | None = None) -> list[list[Example]]:
         sets = []

@@ -19,7 +19,8 @@ from fincount.core.errors import InputError
 from fincount.model.card import Architecture
 from fincount.model.file import WEIGHTS, read_card, read_part
 from fincount.model.inputs import CHANNELS
-from fincount.training.networks import Network, build_network
+from fincount.training.catalogue import build_network
+from fincount.training.networks import Network
 
 _HALF_MIN, _HALF_MAX = 1e-6, 60_000
 _WORTH_HALVING = 512

@@ -19,10 +19,11 @@ def fit_features(network: Pyramid, method: Method, batches: int, seed: int) -> N
 
     They are only half whitened. Fully whitened, the faint ones would drown the telling ones.
     """
-    network.cpu().eval()
+    device = network.eval().offset.device
     drawn = (method.batch(np.random.default_rng([seed, 1, n])) for n in range(batches))
     stacks = (batch["crops" if "crops" in batch else "weak"] for batch in drawn)
-    spots = torch.cat([_at_candidates(network, torch.from_numpy(each)) for each in stacks]).double()
+    found = [_at_candidates(network, torch.from_numpy(each).to(device)) for each in stacks]
+    spots = torch.cat(found).double()
     mean, spread = spots.mean(0), spots.std(0)
     spread = spread + 0.05 * spread.median() + 1e-6
     variances, directions = torch.linalg.eigh(((spots - mean) / spread).T.cov())

@@ -42,7 +42,7 @@ class Budget:
     adapting: bool = False
 
 
-def fit(network: Network, method: Method, budget: Budget) -> tuple[Network, TrainingState]:
+def fit[N: Network](network: N, method: Method, budget: Budget) -> tuple[N, TrainingState]:
     """The network to keep, and how it went. The papers keep their best epoch; the default
     keeps a running average of its weights."""
     schedule, on_gpu = method.recipe.schedule, budget.device.type == "cuda"
@@ -171,7 +171,7 @@ def _optimiser(network: Network, default_recipe: bool) -> torch.optim.Optimizer:
     """Plain Adam for the papers. Ours decays filters, and moves pretrained ones more slowly."""
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
-        share = 0.5 if default_recipe and name.startswith("backbone") else 1.0
+        share = network.backbone_rate if name.startswith("backbone") else 1.0
         decay = 0.05 if default_recipe and parameter.ndim > 1 else 0.0
         groups.setdefault((share, decay), []).append(parameter)
     return torch.optim.AdamW(

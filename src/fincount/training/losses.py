@@ -1,30 +1,13 @@
-"""Loss functions. Those from Tarling et al. 2022 are summed over the batch, as published."""
+"""The default's losses. It shares the first two with the papers."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 
-def count_loss(counts: Tensor, predicted: Tensor) -> Tensor:
-    """Tarling Eq. 2."""
-    return (counts - predicted).abs().sum()
-
-
-def aleatoric_loss(counts: Tensor, predicted: Tensor, log_variance: Tensor) -> Tensor:
-    """Tarling Eq. 4."""
-    return ((counts - predicted).abs() * (-log_variance).exp() + log_variance).sum()
-
-
 def ranking_loss(more: Tensor, fewer: Tensor) -> Tensor:
     """Tarling Eq. 5, with no margin, on the spatial means of two batches of density maps."""
     return F.relu(fewer.mean((1, 2)) - more.mean((1, 2))).sum()
-
-
-def balance_loss(counts: Tensor, predicted: Tensor, edges: tuple[float, ...]) -> Tensor:
-    """Tarling Eq. 9: errors weigh more the rarer their class of count is in the batch."""
-    classes = torch.bucketize(counts, counts.new_tensor(edges), right=True)
-    share = (classes[:, None] == classes).float().mean(1)
-    return -(share.log() * (counts - predicted).abs()).sum()
 
 
 def presence_loss(logits: Tensor, present: Tensor) -> Tensor:

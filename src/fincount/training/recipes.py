@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from fincount.core.errors import FincountError
 from fincount.core.geometry import Sizing
 from fincount.model.card import Architecture, CloserLook
 
@@ -54,7 +53,6 @@ CAMERA = Recipe(
     "camera",
     ranking="crops",
     closer_look=CloserLook(),
-    settled_after=1500,
 )
 DENSE = replace(
     CAMERA,
@@ -63,7 +61,6 @@ DENSE = replace(
     schedule=replace(CAMERA.schedule, epochs=2000, batch=16),
     augmentation="plain",
     closer_look=None,
-    settled_after=None,
 )
 SONAR = Recipe(
     "sonar",
@@ -74,68 +71,6 @@ SONAR = Recipe(
     ranking="crops",
 )
 
-_UNI_TASK = Recipe(
-    "tarling-i",
-    Architecture("tarling", "resnet50.a1_in1k", stride=32),
-    Sizing(exact_wh=(320, 576)),
-    Schedule("drop", 1e-4, epochs=300, batch=10),
-    "none",
-)
-_AUGMENTED = replace(
-    _UNI_TASK,
-    schedule=Schedule("constant", 1e-4, epochs=200, batch=10, epoch_factor=5672 / 350),
-    augmentation="tarling",
-)
-_MULTI_TASK = replace(_AUGMENTED, ranking="crops")
-TARLING = (
-    _UNI_TASK,
-    replace(_UNI_TASK, name="tarling-ii", balance=0.1),
-    replace(_UNI_TASK, name="tarling-iii", aleatoric=True),
-    replace(_UNI_TASK, name="tarling-iv", balance=0.1, aleatoric=True),
-    replace(_AUGMENTED, name="tarling-v", after="tarling-i"),
-    replace(_MULTI_TASK, name="tarling-vi", after="tarling-i"),
-    replace(_MULTI_TASK, name="tarling-vii", after="tarling-ii", balance=0.1),
-    replace(_MULTI_TASK, name="tarling-viii", after="tarling-iii", aleatoric=True),
-    replace(_MULTI_TASK, name="tarling-ix", after="tarling-iii", aleatoric=True, balance=0.1),
-)
-TARLING_DEEPFISH = replace(
-    _UNI_TASK,
-    name="tarling-deepfish",
-    sizing=Sizing(exact_wh=(576, 320)),
-    augmentation="tarling",
-    aleatoric=True,
-    ranking="presence",
-)
-
-
-def _xfish(head: Literal["xfish-mp", "xfish-hm"], clahe: bool, external: bool) -> Recipe:
-    rate = 1e-5 if head == "xfish-mp" else 1e-4
-    base = Recipe(
-        head + ("-clahe" if clahe else ""),
-        Architecture(head, "legacy_xception.tf_in1k", stride=8),
-        # The network adds the paper's 5% border, which makes this 512 by 512.
-        Sizing(exact_wh=(464, 464)),
-        Schedule("plateau", rate, epochs=1000, batch=4, restarts=2),
-        "xfish",
-        clahe=clahe,
-    )
-    if not external:
-        return base
-    tuning = replace(base.schedule, learning_rate=rate / 10, epoch_factor=2, restarts=0)
-    return replace(
-        base, name=f"{base.name}-external", after=base.name, schedule=tuning, needs_external=True
-    )
-
-
-XFISH = tuple(
-    _xfish(head, clahe, external)
-    for head in ("xfish-mp", "xfish-hm")
-    for clahe in (True, False)
-    for external in (False, True)
-)
-RECIPES = {r.name: r for r in (CAMERA, DENSE, SONAR, *TARLING, TARLING_DEEPFISH, *XFISH)}
-_BEST_OF_PAPER = {"tarling": "tarling-viii", "xfish": "xfish-hm-external"}
-
 
 def for_cpu(recipe: Recipe) -> Recipe:
     """A CPU has time for few steps, so ours takes smaller ones. Now and then it still needs a
@@ -144,7 +79,8 @@ def for_cpu(recipe: Recipe) -> Recipe:
         return recipe
     crops = tuple(min(side, recipe.crops[0]) for side in (176, 176, 176, 256))
     schedule = replace(recipe.schedule, batch=16, learning_rate=1.2e-3)
-    return replace(recipe, crops=crops, schedule=schedule)
+    settled_after = 1500 if recipe.augmentation == "camera" else None
+    return replace(recipe, crops=crops, schedule=schedule, settled_after=settled_after)
 
 
 def for_adapting(recipe: Recipe) -> Recipe:
@@ -155,11 +91,3 @@ def at_rate(recipe: Recipe, learning_rate: float) -> Recipe:
     """XFish's stage with outside pictures still takes a tenth."""
     rate = learning_rate / 10 if recipe.needs_external else learning_rate
     return replace(recipe, schedule=replace(recipe.schedule, learning_rate=rate))
-
-
-def recipe_named(name: str) -> Recipe:
-    try:
-        return RECIPES[_BEST_OF_PAPER.get(name, name)]
-    except KeyError:
-        names = ", ".join(["default", *_BEST_OF_PAPER, *RECIPES])
-        raise FincountError(f"there is no recipe {name!r}; choose from {names}") from None

@@ -82,7 +82,8 @@ class PixelStore:
     def __getitem__(self, slot: Slot) -> Pixels:
         return np.ndarray(slot.shape, np.uint8, self._bytes, slot.offset)
 
-    def delete(self) -> None:
+    def close(self) -> None:
+        """Delete the pictures."""
         self.__dict__.pop("_bytes", None)
         # Windows refuses while an error's traceback still holds a picture. The next run tidies up.
         with suppress(FileNotFoundError, PermissionError):

@@ -58,16 +58,3 @@ def motion_map(image: Pixels, background: Pixels, stride: int) -> Floats:
     # Against its surroundings, so that a change of light is not motion.
     change = np.atleast_3d(np.abs(change - cv2.blur(change, (15, 15)))).mean(axis=2)
     return np.asarray(cv2.blur(change, (3, 3)) + 0.5, np.float32)
-
-
-def paper_density(xy: Floats, size_wh: tuple[int, int]) -> Floats:
-    """Tarling's true density map: a Gaussian of size 4 and sigma 1 at each fish.
-
-    Only its sum, the count, enters the paper's losses.
-    """
-    density = np.zeros(size_wh[::-1], np.float32)
-    bell = np.exp(-0.5 * (np.arange(4) - 1.5) ** 2)
-    kernel = np.outer(bell, bell) / bell.sum() ** 2
-    for left, top in np.clip(np.round(xy - 2).astype(int), 0, np.subtract(size_wh, 4)):
-        density[top : top + 4, left : left + 4] += kernel
-    return density

@@ -5,12 +5,11 @@ import math
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import torch
 from filelock import FileLock, Timeout
@@ -22,21 +21,18 @@ from fincount.labels.labelset import LabelSet
 from fincount.labels.read import Labels, read_labels
 from fincount.labels.splits import assign_splits, stratified_splits
 from fincount.model.file import locate, read_card, writable_model
+from fincount.training.catalogue import build_network, method_for, recipe_named
 from fincount.training.checkpoint import Checkpoint
 from fincount.training.choose import resolve_recipe
-from fincount.training.data import TrainingData, prepare_data
+from fincount.training.data import prepare_data
 from fincount.training.device import choose_device
 from fincount.training.export import load_network
 from fincount.training.features import fit_features
 from fincount.training.loop import Budget, blend, fit, steps_per_epoch
-from fincount.training.methods.base import Method
-from fincount.training.methods.default import DefaultMethod
-from fincount.training.methods.tarling import TarlingMethod
-from fincount.training.methods.xfish import XFishMethod
-from fincount.training.networks import Network, Pyramid, build_network
+from fincount.training.networks import Network, Pyramid
 from fincount.training.package import Trained, package, packaging_time_s
 from fincount.training.plan import Origin, Plan
-from fincount.training.recipes import Recipe, for_adapting, for_cpu, recipe_named
+from fincount.training.recipes import Recipe, for_adapting, for_cpu
 from fincount.training.schedules import TrainingState
 from fincount.training.store import PixelStore
 
@@ -111,9 +107,8 @@ def train_plan(
 
         def run_stage(stage: Plan, network: Network, share: float) -> tuple[Network, TrainingState]:
             """`share` is of the time that is left."""
-            pixels = PixelStore(work / "pixels")
-            try:
-                method = _method(stage, prepare_data(pixels, stage, progress))
+            with closing(PixelStore(work / "pixels")) as pixels:
+                method = method_for(stage, prepare_data(pixels, stage, progress))
                 left_s = deadline - packaging_time_s(plan) - time.monotonic()
                 # Reading can outlast a short budget. Training then still gets a fair part of it.
                 until = time.monotonic() + share * max(left_s, 15 * (minutes or 0))
@@ -130,8 +125,6 @@ def train_plan(
                 if isinstance(network, Pyramid):
                     fit_features(network, method, min(2 + state.step // 50, _FEATURE_BATCHES), seed)
                 return network, state
-            finally:
-                pixels.delete()
 
         torch.manual_seed(seed)
         network = load_network(origin.path) if origin else build_network(recipe.architecture, True)
@@ -158,13 +151,3 @@ def _work_folder(model: Path) -> Iterator[Path]:
             shutil.rmtree(folder)
         raise
     shutil.rmtree(folder)
-
-
-def _method(plan: Plan, data: TrainingData) -> Method:
-    match plan.recipe.architecture.head:
-        case "pyramid":
-            return DefaultMethod(plan.recipe, data, np.random.default_rng(plan.seed))
-        case "tarling":
-            return TarlingMethod(plan.recipe, data)
-        case _:
-            return XFishMethod(plan.recipe, data)

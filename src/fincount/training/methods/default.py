@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from fincount.core.arrays import Floats
 from fincount.training import losses
 from fincount.training.augment.augmenter import Augmenter
-from fincount.training.augment.papers import ranked_pair
+from fincount.training.augment.pairs import ranked_pair
 from fincount.training.augment.scene import BACKGROUND, IMAGE, Rng, Scene
 from fincount.training.data import TrainingData
 from fincount.training.methods.base import Arrays, Method, Tensors, draw, floats

@@ -9,9 +9,10 @@ import pandas as pd
 from fincount.analysis.metrics import auc, correlation
 from fincount.formats.sheets import write_csv
 from fincount.labels.labelset import LabelSet
-from fincount.reproduce import figures
-from fincount.reproduce.study import DEFAULT, Row, Study
-from fincount.training.recipes import RECIPES, TARLING, TARLING_DEEPFISH
+from fincount.papers import figures
+from fincount.papers.study import DEFAULT, Row, Study
+from fincount.papers.tarling.recipes import TARLING, TARLING_DEEPFISH
+from fincount.training.catalogue import RECIPES
 
 _TRANSFER = f"{TARLING_DEEPFISH.name}-transfer"
 # row: (MAE, RMSE, correlation of uncertainty with error)

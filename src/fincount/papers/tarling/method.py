@@ -7,8 +7,10 @@ from torch import Tensor
 from fincount.core.arrays import Pixels
 from fincount.core.errors import FincountError
 from fincount.media.source import as_rgb
+from fincount.papers.tarling.augment import augmented
+from fincount.papers.tarling.losses import aleatoric_loss, balance_loss, count_loss
 from fincount.training import losses
-from fincount.training.augment import papers
+from fincount.training.augment.pairs import ranked_pair
 from fincount.training.augment.scene import Rng
 from fincount.training.data import TrainingData
 from fincount.training.methods.base import Arrays, Method, Tensors, draw, floats
@@ -32,7 +34,7 @@ class TarlingMethod(Method):
         examples = draw(self._counted, size, rng)
         if self.recipe.augmentation == "tarling":
             others = zip(examples, draw(self._counted, size, rng), strict=True)
-            frames = [papers.tarling(pixels, example, other, rng) for example, other in others]
+            frames = [augmented(pixels, example, other, rng) for example, other in others]
         else:
             frames = [(pixels[example.image], example.count) for example in examples]
         arrays = {
@@ -41,9 +43,7 @@ class TarlingMethod(Method):
         }
         if self.recipe.ranking == "crops":
             stacks = (_planes(pixels[e.image]) for e in draw(self.data.unlabelled, size, rng))
-            arrays["more"], arrays["fewer"] = np.stack(
-                [papers.ranked_pair(s, rng) for s in stacks], 1
-            )
+            arrays["more"], arrays["fewer"] = np.stack([ranked_pair(s, rng) for s in stacks], 1)
         elif self.recipe.ranking == "presence":
             for name, pool in (("more", self._fish), ("fewer", self._empty)):
                 arrays[name] = np.stack([_planes(pixels[e.image]) for e in draw(pool, size, rng)])
@@ -56,13 +56,11 @@ class TarlingMethod(Method):
         labelled, *pairs = network(torch.cat(stacks)).chunk(len(stacks))
         predicted, log_variance = labelled.sum((2, 3)).unbind(1)
         if recipe.aleatoric:
-            loss = losses.aleatoric_loss(counts, predicted, log_variance)
+            loss = aleatoric_loss(counts, predicted, log_variance)
         else:
-            loss = losses.count_loss(counts, predicted)
+            loss = count_loss(counts, predicted)
         if recipe.balance:
-            loss = loss + recipe.balance * losses.balance_loss(
-                counts, predicted, recipe.balance_edges
-            )
+            loss = loss + recipe.balance * balance_loss(counts, predicted, recipe.balance_edges)
         if pairs:
             loss = loss + losses.ranking_loss(pairs[0][:, 0], pairs[1][:, 0])
         return loss

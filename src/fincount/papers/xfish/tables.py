@@ -11,9 +11,9 @@ from fincount.formats.sheets import write_csv
 from fincount.labels.footage import clip_names
 from fincount.labels.labelset import LabelSet
 from fincount.media.files import kind_of, natural_order, open_source
-from fincount.reproduce import figures
-from fincount.reproduce.study import DEFAULT, Row, Study
-from fincount.training.recipes import XFISH
+from fincount.papers import figures
+from fincount.papers.study import DEFAULT, Row, Study
+from fincount.papers.xfish.recipes import XFISH
 
 # row: (false positives of 20,104, false negatives of 15,601, AUC). The paper misprints the second
 # total as 16,601, so its miss rates are a little lower than these.

@@ -4,8 +4,8 @@ import numpy as np
 from torch import Tensor
 
 from fincount.core.errors import FincountError
+from fincount.papers.xfish.augment import augmented, clahe
 from fincount.training import losses
-from fincount.training.augment import papers
 from fincount.training.augment.scene import Rng
 from fincount.training.data import TrainingData
 from fincount.training.methods.base import Arrays, Method, Tensors, draw, floats
@@ -30,8 +30,8 @@ class XFishMethod(Method):
             (example,) = draw(pool, 1, rng)
             image = self.data.pixels[example.image]
             if self.recipe.clahe and not outside:
-                image = papers.clahe(image)
-            images.append(papers.xfish(image, self.recipe.sizing.exact_wh or (0, 0), rng))
+                image = clahe(image)
+            images.append(augmented(image, self.recipe.sizing.exact_wh or (0, 0), rng))
             present.append(example.present)
         return {"frames": np.stack(images)[:, None], "present": floats(present)}
 

@@ -15,7 +15,8 @@ from fincount.evaluation.evaluate import evaluate
 from fincount.formats.sheets import write_csv
 from fincount.labels.labelset import LabelSet
 from fincount.model.model import Model, load_model
-from fincount.training.recipes import RECIPES, at_rate
+from fincount.training.catalogue import RECIPES
+from fincount.training.recipes import at_rate
 from fincount.training.train import train
 
 DEFAULT = "default"

@@ -11,8 +11,9 @@ from fincount.formats import deepfish, mullet
 from fincount.labels.labelset import LabelSet
 from fincount.labels.read import read_labels
 from fincount.media.files import footage_under
-from fincount.reproduce import tarling, xfish
-from fincount.reproduce.study import Scale, Study
+from fincount.papers.study import Scale, Study
+from fincount.papers.tarling import tables as tarling
+from fincount.papers.xfish import tables as xfish
 
 
 def reproduce(

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from fincount.core.arrays import Floats
 from fincount.core.geometry import View
 from fincount.labels.footage import clips_of
 from fincount.labels.labelset import LabelSet
 from fincount.media.overlay import visible
 from fincount.model.model import Model
-from fincount.training.targets import paper_density
 
 
 def subgroup_bars(nmae: pd.DataFrame, path: Path) -> None:
@@ -68,3 +68,16 @@ def map_pictures(model: Model, labels: LabelSet, items: list[int], path: Path) -
         for axes in column:
             axes.set_axis_off()
     figure.savefig(path)
+
+
+def paper_density(xy: Floats, size_wh: tuple[int, int]) -> Floats:
+    """Tarling's true density map: a Gaussian of size 4 and sigma 1 at each fish.
+
+    Only its sum, the count, enters the paper's losses.
+    """
+    density = np.zeros(size_wh[::-1], np.float32)
+    bell = np.exp(-0.5 * (np.arange(4) - 1.5) ** 2)
+    kernel = np.outer(bell, bell) / bell.sum() ** 2
+    for left, top in np.clip(np.round(xy - 2).astype(int), 0, np.subtract(size_wh, 4)):
+        density[top : top + 4, left : left + 4] += kernel
+    return density

@@ -1,0 +1,1 @@
+"""The two papers' networks, methods and tables, with our default beside them."""

@@ -1,0 +1,1 @@
+"""Tarling et al. 2022: counting by density, with ranking and uncertainty."""

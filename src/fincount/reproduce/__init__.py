@@ -1,1 +1,0 @@
-"""The papers' experiments, run on any data, with our default beside them."""
