@@ -1,5 +1,7 @@
 """What a model takes from the frames around one: pooling, scenery, and a camera that moves."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pandas as pd
@@ -22,6 +24,7 @@ from fincount.media.motion import with_context_that_helps
 from fincount.media.stills import array_picture
 from fincount.model.card import CloserLook
 from fincount.model.maps import Maps
+from fincount.model.runtime import OnnxBackend
 
 
 def pooled_sums(sums, doubts, fps=3.0, windows=1):
@@ -113,6 +116,42 @@ def test_fish_in_a_frozen_picture_are_counted(footage, survey, doubtful):
     assert survey(footage, model=doubtful).frames["count"].tolist() == [3] * 9
 
 
+def test_scenery_is_not_counted_in_the_calm_between_two_fish(footage, survey, doubtful):
+    def change(image):
+        return on_gravel(0, *[3 + number_in(image)] * (number_in(image) in (2, 7)))
+
+    write_video(footage / "a.mp4", [0] * 9, rate=3, change=change)
+    assert survey(footage, model=doubtful).frames["count"].tolist() == [0, 0, 1, 0, 0, 0, 0, 1, 0]
+
+
+def test_the_network_looks_only_where_something_has_changed(doubtful, monkeypatch):
+    stones = np.tile(on_gravel(0), (4, 3, 1))
+    places, frames = [[], [(8, 8)], [(400, 264)], [(760, 504)], [(24, 488), (744, 56)], []], []
+    for fish in places:
+        image = stones.copy()
+        for x, y in fish:
+            image[y - 8 : y + 8, x - 8 : x + 8] = 255
+        frames.append(Frame(array_picture(image, View()), stones, window=1))
+    model, shapes, run = fincount.load_model(doubtful), [], OnnxBackend.__call__
+    everywhere = replace(model, card=replace(model.card, cheap_look=None))
+    full = Observations.of(everywhere.observe(frames))
+    monkeypatch.setattr(OnnxBackend, "__call__", lambda *a: shapes.append(a[1].shape) or run(*a))
+    assert Observations.of(model.observe(frames)).pack() == full.pack()
+    # Three patches, the frame with fish in far corners, and the scenery.
+    shares = sorted(np.prod(shape[2:]) / (512 * 768) for shape in shapes)
+    assert shares == pytest.approx([0.05] * 3 + [1, 1], abs=0.02)
+
+
+def test_a_frame_in_which_nothing_changed_is_judged(footage, survey, doubtful):
+    def change(image):
+        return on_gravel(*[5] * (number_in(image) == 4))
+
+    write_video(footage / "a.mp4", [0] * 9, rate=3, change=change)
+    frames = survey(footage, model=doubtful).frames
+    assert frames["count"].tolist() == [0, 0, 0, 0, 1, 0, 0, 0, 0]
+    assert frames["p_fish"].drop(4).between(0, 0.1).all()
+
+
 @pytest.mark.parametrize(
     "blind",
     [
@@ -147,6 +186,25 @@ def test_only_frames_with_many_fish_get_a_closer_look(tmp_path):
     few, many = (model.predict(scene(n).repeat(2, 0).repeat(2, 1)) for n in (2, 9))
     assert (few.density.shape, many.density.shape) == ((16, 32), (32, 64))
     assert np.abs(few.detections.xy - [(48, 48), (112, 48)]).max() < 1
+
+
+@pytest.mark.parametrize(("score", "looks"), [(0.9, 1), (0.4, 3)])
+def test_fish_that_were_seen_well_get_no_further_look(tmp_path, monkeypatch, score, looks):
+    rule, sizing = CloserLook(many=6, large_pixels=16, sure_pixels=16), Sizing(max_pixels=256 * 128)
+    path = write_square_model(tmp_path / "m.fincount", score=score, sizing=sizing, closer_look=rule)
+    calls, run = [], OnnxBackend.__call__
+    monkeypatch.setattr(OnnxBackend, "__call__", lambda *a: calls.append(a) or run(*a))
+    fincount.load_model(path).predict(scene(9).repeat(2, 0).repeat(2, 1))
+    assert len(calls) == looks
+
+
+def test_a_faint_change_in_murky_water_is_looked_at(doubtful):
+    murk = np.full((256, 512, 3), 178, np.uint8)
+    image = murk.copy()
+    image[64:80, 64:80] = 182
+    frame = Frame(array_picture(image, View()), murk, window=1)
+    (seen,) = fincount.load_model(doubtful).observe([frame])
+    assert seen.density_sum == pytest.approx(1)
 
 
 def test_doubtful_scenery_is_discounted_but_a_clear_still_fish_is_not():

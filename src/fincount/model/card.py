@@ -30,7 +30,8 @@ class CloserLook:
 
     Larger, if the first look shows `many` candidates of `least_score`, as small fish and crowds
     do, and `likely` of them reach `likely_score`, as those of mere clutter do not. Smaller, if it
-    shows one of `large_score` that is `large_pixels` across.
+    shows one of `large_score` that is `large_pixels` across. A fish that reaches `sure_score` and
+    is `sure_pixels` across was seen well. It calls for neither look, and counts against `many`.
     """
 
     zoom: float = 2.0
@@ -40,6 +41,22 @@ class CloserLook:
     likely: int = 2
     large_score: float = 0.2
     large_pixels: float = 48.0
+    sure_score: float = 0.5
+    sure_pixels: float = 24.0
+
+
+@dataclass(frozen=True)
+class CheapLook:
+    """Where the network looks, in a model that discounts scenery.
+
+    Only at what differs from the scenery by more than `contrast_share` of the scenery's contrast,
+    with `margin_pixels` around it, in one patch of at least `least_pixels` each way. The rest of
+    the frame, or all of it if nothing differs, is taken to show what it sees in the scenery.
+    """
+
+    contrast_share: float = 0.1
+    margin_pixels: int = 24
+    least_pixels: int = 128
 
 
 @dataclass(frozen=True)
@@ -68,3 +85,4 @@ class Card:
     format_version: int = FORMAT_VERSION
     closer_look: CloserLook | None = None
     series: SeriesRules = field(default_factory=SeriesRules)
+    cheap_look: CheapLook | None = field(default_factory=CheapLook)

@@ -1,6 +1,6 @@
 """A network's output maps, for pictures of any size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -44,11 +44,27 @@ class Maps:
         features = outputs["features"][frame] if "features" in outputs else sizes[:0]
         return cls(density, centres, variance, sizes, features)
 
-    def peaks(self) -> Floats:
+    def peaks(self, floor: float = _PEAK_FLOOR, most: int | None = None) -> Floats:
         """Rows (x, y, score) in cells, strongest first, with one for each fish."""
-        peaks = local_peaks(self.centres, _PEAK_FLOOR)
+        peaks = local_peaks(self.centres, floor)
         columns, rows = peaks[:, :2].astype(int).T
-        return without_doubles(peaks, _DOUBLE_WITHIN_SIZES * self.sizes[:, rows, columns].T)
+        return without_doubles(peaks, _DOUBLE_WITHIN_SIZES * self.sizes[:, rows, columns].T, most)
+
+    def with_patch(self, patch: Maps, corner: Sequence[int]) -> Maps:
+        """With the maps of a part of the picture, which start at a row and a column of these.
+
+        The patch's outermost cells are left out where it was cut, as the network takes a cut for
+        the edge of the view.
+        """
+        ours, theirs = [], []
+        for start, size, full in zip(corner, patch.centres.shape, self.centres.shape, strict=True):
+            first, stop = int(start > 0), size - (start + size < full)
+            ours.append(slice(start + first, start + stop))
+            theirs.append(slice(first, stop))
+        layers = {name: layer.copy() for name, layer in vars(self).items()}
+        for name, layer in layers.items():
+            layer[..., *ours] = getattr(patch, name)[..., *theirs]
+        return Maps(**layers)
 
     def with_large_fish(self, coarser: Maps, ratio: float, least_cells: float) -> Maps:
         """Add the fish of `least_cells` or more from a look at a picture `ratio` times smaller.

@@ -10,6 +10,7 @@ from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame, Picture
 from fincount.media.source import resize
 from fincount.model.card import CloserLook
+from fincount.model.change import Change
 from fincount.model.maps import Maps
 
 _REMEMBERED = 24
@@ -17,17 +18,23 @@ _LEAST_ZOOM = 1.4
 
 
 def further_looks(
-    frame: Frame, first_look: Maps, rule: CloserLook, stride: int
+    frame: Frame, change: Change | None, first_look: Maps, rule: CloserLook, stride: int
 ) -> tuple[bool, bool]:
     """Whether to look again from closer, for many or small fish, and from afar, for large ones."""
-    peaks = first_look.peaks()
-    columns, rows = peaks[peaks[:, 2] >= rule.large_score, :2].astype(int).T
-    sizes = np.sqrt(first_look.sizes[:, rows, columns].prod(axis=0)) * stride
+    peaks = first_look.peaks(min(rule.least_score, rule.likely_score, rule.large_score))
+    if change and frame.scenery is not None:
+        # What is left of the scenery would only be discounted again.
+        peaks = peaks[change.near(peaks[:, :2] / first_look.centres.shape[::-1])]
+    columns, rows = peaks[:, :2].astype(int).T
+    scores, sizes = peaks[:, 2], np.sqrt(first_look.sizes[:, rows, columns].prod(axis=0)) * stride
+    unsure = (scores < rule.sure_score) | (sizes < rule.sure_pixels)
+    # Each fish that was seen well is a sign that the picture is large enough already.
+    many = (unsure & (scores >= rule.least_score)).sum() - (~unsure).sum()
+    likely = (scores >= rule.likely_score).sum()
     # Enlarging a picture that has no more detail would only add false fish.
     has_detail = frame.picture.placement.zoom >= _LEAST_ZOOM
-    many, likely = (int((peaks[:, 2] >= s).sum()) for s in (rule.least_score, rule.likely_score))
-    closer = has_detail and many >= rule.many and likely >= rule.likely
-    return closer, bool((sizes >= rule.large_pixels).any())
+    large = unsure & (scores >= rule.large_score) & (sizes >= rule.large_pixels)
+    return bool(has_detail and many >= rule.many and likely >= rule.likely), bool(large.any())
 
 
 class Zoomer:
