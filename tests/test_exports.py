@@ -226,3 +226,12 @@ def test_a_yolo_set_loses_the_frames_that_a_correction_dropped(results, tmp_path
     Person(results).mark("dive.mp4", 0, 359, present=False)
     labels = read_labels(export(results, "yolo", folder), unvisited="empty")
     assert sorted(labels.frames["count"]) == [0, 3]
+
+
+def test_a_yolo_set_validates_on_recordings_that_it_does_not_train_on(footage, tmp_path, survey):
+    for n in range(5):
+        write_video(footage / f"{n}.mp4", seconds(*[1] * 7, rate=3), rate=3, first_number=30 * n)
+    frames = read_labels(export(survey(footage), "yolo", tmp_path / "set")).frames
+    videos = frames["file"].str.extract(r"(\d)\.mp4")[0].groupby(frames["split"])
+    assert videos.nunique().to_dict() == {"train": 4, "val": 1}
+    assert videos.size().to_dict() == {"train": 8, "val": 2}

@@ -150,10 +150,14 @@ def _shape(cells: list[str], description: _Description) -> Shape:
 
 
 def to_texts(images: list[Annotated]) -> dict[str, str]:
-    """data.yaml and a label file for each image, by name. The images lie in `images/`."""
+    """data.yaml, a list for each split, and a label file for each image in `images/`."""
     names = dict(enumerate(class_names(images)))
     index = {name: number for number, name in names.items()}
-    texts = {"data.yaml": yaml.safe_dump({"train": "images", "val": "images", "names": names})}
+    lists = {"train": "train.txt", "val": "val.txt"}
+    texts = {"data.yaml": yaml.safe_dump({**lists, "names": names})}
+    for split, name in lists.items():
+        # Only with "./" does Ultralytics take a path to start beside the list.
+        texts[name] = "".join(f"./{image.name}\n" for image in images if image.split == split)
     for image in images:
         size = (image.size_wh or (1, 1)) * 2
         lines = (

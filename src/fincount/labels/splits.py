@@ -23,7 +23,7 @@ def assign_splits(sets: list[LabelSet], seed: int) -> tuple[list[pd.Series], str
     units = []
     for labels, split in zip(sets, splits, strict=True):
         if len(training := labels.frames[split == "train"]) > 1:
-            split[training.index], unit = _hold_out(training, np.random.default_rng(seed))
+            split[training.index], unit = hold_out(training, np.random.default_rng(seed))
             units.append(unit)
     return kept_apart(sets, splits), " and ".join(dict.fromkeys(units))
 
@@ -58,7 +58,8 @@ def kept_apart(sets: list[LabelSet], splits: list[pd.Series]) -> list[pd.Series]
     return [split.mask(taken[number], "gap") for number, split in enumerate(splits)]
 
 
-def _hold_out(frames: pd.DataFrame, rng: np.random.Generator) -> tuple[pd.Series, str]:
+def hold_out(frames: pd.DataFrame, rng: np.random.Generator) -> tuple[pd.Series, str]:
+    """Each frame as "train", "val" or an unused "gap", and what the "val" frames were chosen by."""
     wanted = min(HELD_OUT_SHARE * len(frames), _ENOUGH_HELD_OUT)
     for unit, groups in [("whole sites", frames["site"]), ("whole clips", clip_names(frames))]:
         sizes = groups[groups != ""].value_counts().sort_index()

@@ -4,14 +4,20 @@ import hashlib
 import re
 import shutil
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from fincount.core.geometry import Sizing, View
 from fincount.core.system import relative_name
 from fincount.formats import coco, via, yolo
 from fincount.formats.base import Annotated
+from fincount.labels.splits import hold_out
 from fincount.media.overlay import as_jpeg, visible
 from fincount.media.stills import still_header
+from fincount.results.corrected import RecordingView
 from fincount.results.exports.by_file import FileResult, FrameResult, results_by_file
 from fincount.results.exports.request import Request
 
@@ -23,20 +29,21 @@ _LONGEST_STEM = 100
 def write_via(request: Request) -> Path:
     path = request.file("via.json")
     images = _images(request, _beside(path), path.parent, for_training=False)
-    request.outputs.write(path, via.to_text(images, path))
+    request.outputs.write(path, via.to_text([*chain(*images.values())], path))
     return path
 
 
 def write_coco(request: Request) -> Path:
     path = request.file("coco.json")
-    request.outputs.write(path, coco.to_text(_images(request, _beside(path), path.parent)))
+    images = _images(request, _beside(path), path.parent)
+    request.outputs.write(path, coco.to_text([*chain(*images.values())]))
     return path
 
 
 def write_yolo(request: Request) -> Path:
     folder = request.folder()
     request.outputs.claim(folder / "data.yaml")
-    texts = yolo.to_texts(_images(request, folder / "images", folder))
+    texts = yolo.to_texts(_with_splits(_images(request, folder / "images", folder)))
     for name in texts:
         request.outputs.claim(folder / name)
     for name, text in texts.items():
@@ -48,6 +55,21 @@ def write_yolo(request: Request) -> Path:
         if not (folder / "labels" / f"{path.stem}.txt").exists():
             path.unlink()
     return folder
+
+
+def _with_splits(by_recording: dict[RecordingView, list[Annotated]]) -> list[Annotated]:
+    """Like frames on both sides of a split would flatter the detector that is trained on it."""
+    images = [*chain(*by_recording.values())]
+    rows = [
+        (image.name, 0, recording.info.site, recording.name, bool(image.shapes))
+        for recording, own in by_recording.items()
+        for image in own
+    ]
+    frames = pd.DataFrame(rows, columns=["file", "frame", "site", "clip", "present"])
+    splits = hold_out(frames, np.random.default_rng(0))[0] if images else {}
+    for number, split in splits.items():
+        images[number].split = split
+    return images
 
 
 def _beside(path: Path) -> Path:
@@ -63,10 +85,10 @@ def _safe(name: str) -> str:
 
 def _images(
     request: Request, folder: Path, home: Path, for_training: bool = True
-) -> list[Annotated]:
+) -> dict[RecordingView, list[Annotated]]:
     """Save the chosen frames in `folder`, and describe them under names that start from `home`."""
-    images = []
-    for recording in request.view.recordings():
+    images = {recording: list[Annotated]() for recording in request.view.recordings()}
+    for recording, own in images.items():
         accepted = {row for row, _ in recording.accepted}
         for file in results_by_file(recording):
             chosen = _chosen(file, accepted)
@@ -76,7 +98,7 @@ def _images(
                 request, file, chosen, folder, None if for_training else home
             ):
                 image.name, image.size_bytes = relative_name(path, home), path.stat().st_size
-                images.append(image)
+                own.append(image)
     return images
 
 
