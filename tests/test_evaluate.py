@@ -127,6 +127,14 @@ def test_intervals_are_paired_and_drawn_by_clip():
     assert "difference" in repr(scored)
 
 
+def test_three_clips_do_not_show_a_difference_that_students_test_would_not():
+    truth = pd.DataFrame({"file": ["a.jpg", "b.jpg", "c.jpg"], "clip": [1, 2, 3], "count": 20})
+    scored = evaluate(truth.assign(count=[21, 22, 26]), truth, against=truth)
+    difference, low, high = scored.comparison.loc["mae"].tolist()[2:]
+    assert low < 0 < difference == 3 < high
+    assert scored.metrics["comparison"]["figures"]["mae"]["first"]["low"] == 0
+
+
 def test_coco_results_and_megadetector_output_are_predictions(labels, tmp_path):
     truth = {
         "images": [{"id": 7, "file_name": "a.png"}, {"id": 8, "file_name": "b.png"}],

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtrit
 
 from fincount.core.arrays import Floats
 
 LEVEL = 0.95
 _RESAMPLES = 2000
+# The other figures are shares.
+_BOUNDS = {"mae": (0, np.inf), "maxn_mae": (0, np.inf), "bias": (-np.inf, np.inf)}
 
 
 def compare(
@@ -39,11 +42,11 @@ def compare(
     for name, values, drawn in zip(
         names, figures(np.ones(units)), draws.transpose(1, 2, 0), strict=True
     ):
+        least, most = own = _BOUNDS.get(name, (0, 1))
+        sides = {"first": own, "second": own, "difference": (least - most, most - least)}
         result["figures"][name] = {
-            side: _with_interval(value, each if units > 1 else each[:0])
-            for side, value, each in zip(
-                ("first", "second", "difference"), values, drawn, strict=True
-            )
+            side: _with_interval(value, each, units, sides[side])
+            for side, value, each in zip(sides, values, drawn, strict=True)
         }
     return result
 
@@ -68,10 +71,16 @@ def _sums(frames: pd.DataFrame, by_clip: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(parts).groupby(unit).sum()
 
 
-def _with_interval(value: float, drawn: Floats) -> dict[str, float | None]:
+def _with_interval(
+    value: float, drawn: Floats, units: int, bounds: tuple[float, float]
+) -> dict[str, float | None]:
+    """The draws' percentiles are too close when there are few units to draw from, so they are
+    moved out by the factor that takes a normal interval to Student's."""
     if np.isnan(value):
         return dict.fromkeys(["value", "low", "high"])
-    if not len(drawn):
+    if units < 2:
         return {"value": float(value), "low": None, "high": None}
-    low, high = np.nanquantile(drawn, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
+    tails = np.array([1 - LEVEL, 1 + LEVEL]) / 2
+    widen = stdtrit(units - 1, tails) / ndtri(tails) * np.sqrt(units / (units - 1))
+    low, high = (value + widen * (np.nanquantile(drawn, tails) - value)).clip(*bounds).tolist()
     return {"value": float(value), "low": low, "high": high}
