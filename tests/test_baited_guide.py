@@ -63,6 +63,9 @@ def test_from_drops_to_maxn_by_species_site_means_and_checkem(tmp_path, squares,
         assert bream[["mean_maxn", "mean_maxn_se", "recordings"]].tolist() == pytest.approx(
             [1.5, 0.5, 2]
         )
+        # Nobody has looked at the southern drop, so its zeros are not confirmed.
+        confirmed = sites.query("taxon == @WRASSE").set_index("site")["mean_maxn_confirmed"]
+        assert confirmed.dropna().to_dict() == {"North": 0.5}
         assert sites["richness"].dropna().tolist() == [2, 0]
     assert (tmp_path / "checkem/2015-09_Dampier_count.csv").read_text().splitlines()[1:] == [
         "2015-09_Dampier,NCB1455,Labridae,Choerodon,cauteroma,1",

@@ -44,6 +44,16 @@ def maxn_checked(recording: RecordingView) -> Literal["", "partly", "fully"]:
     return "partly" if any(each.count is None for each in _for_all_fish(recording)) else "fully"
 
 
+def taxon_confirmed(recording: RecordingView, taxon: str) -> bool:
+    """Whether a taxon's MaxN rests on names that a person gave. A zero is as sure as the names of
+    all the other fish."""
+    taxa = recording.taxa
+    if len(own := taxa[taxa.taxon == taxon]):
+        return bool(own.confirmed_maxn[0] >= own.maxn[0])
+    looked_at = len(taxa) > 0 or maxn_checked(recording) == "fully"
+    return looked_at and bool((recording.fish.taxon_score == 1).all())
+
+
 def _done(recording: RecordingView, taxon: str) -> list[Candidate]:
     return [
         Candidate(row, taxon, sum(taxon in ("", mark.taxon) for mark in label.fish))

@@ -54,7 +54,7 @@ def write_outputs(view: SurveyView, check: Callable[[], None] = lambda: None) ->
             rows, columns = pooled.table(name)
             if rows:
                 write_records(drafts / f"{name}.csv", rows, columns)
-        report = render_report(view, pooled.audit, pooled.passage)
+        report = render_report(pooled)
         (drafts / REPORT).write_text(report, encoding="utf-8", errors="backslashreplace")
         (drafts / run_info.FILE_NAME).write_bytes(view.run.as_json())
         put_in_place(drafts, None if view.store.path == place else (view.store.path, place))

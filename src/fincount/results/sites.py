@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fincount.core.names import one_spelling
-from fincount.results.maxn_queue import maxn_checked
+from fincount.results.maxn_queue import maxn_checked, taxon_confirmed
 from fincount.results.summary import Record
 
 if TYPE_CHECKING:
@@ -107,9 +107,10 @@ def _instant(timestamp: str) -> datetime:
 
 def _of_taxon(read: list[RecordingView], taxon: str, fish: int) -> Record:
     """A recording that was read and does not show the taxon has none of it."""
-    own = [each.taxa[each.taxa.taxon == taxon] for each in read]
-    return _maxn([int(each.maxn.sum()) for each in own]) | {
-        "mean_maxn_confirmed": _mean([int(each.confirmed_maxn.sum()) for each in own]),
+    maxn = [int(each.taxa.maxn[each.taxa.taxon == taxon].sum()) for each in read]
+    confirmed = all(taxon_confirmed(each, taxon) for each in read)
+    return _maxn(maxn) | {
+        "mean_maxn_confirmed": _mean(maxn) if confirmed else None,
         "mean_count": fish / sum(each.summary["frames"] for each in read) if read else None,
     }
 

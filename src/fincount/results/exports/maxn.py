@@ -13,7 +13,7 @@ from fincount.formats.sheets import column_name
 from fincount.results.corrected import RecordingView
 from fincount.results.csv_files import write_records
 from fincount.results.exports.request import Request
-from fincount.results.maxn_queue import maxn_checked
+from fincount.results.maxn_queue import taxon_confirmed
 from fincount.results.summary import Record
 from fincount.results.tables import own_columns
 
@@ -34,11 +34,12 @@ def write_table(request: Request) -> Path:
     for recording, own in zip(recordings, found, strict=True):
         shared = recording.info.deployment.columns | {"recording": recording.name}
         summary = {name: recording.summary.get(name) for name in ("analysed_s", "status")}
-        # A zero is as sure as the names of all the other fish.
-        looked_at = bool(own) or maxn_checked(recording) == "fully"
-        all_named = looked_at and bool((recording.fish.taxon_score == 1).all())
         for taxon in taxa or [""]:
-            maxn, confirmed = own.get(taxon, (0, all_named)) if own is not None else (None, None)
+            maxn, confirmed = (
+                (None, None)
+                if own is None
+                else own.get(taxon) or (0, taxon_confirmed(recording, taxon))
+            )
             counts = {"maxn": maxn, "confirmed": None if confirmed is None else int(confirmed)}
             rows.append(shared | summary | counts | {"taxon": taxon or UNIDENTIFIED})
     with request.outputs.writing(path) as draft:
@@ -100,7 +101,7 @@ def _maxn_by_taxon(recording: RecordingView) -> dict[str, tuple[int, bool]] | No
         return None
     if recording.summary.get("maxn") is None:
         raise FincountError(f"the model of {recording.name} only detects, so there is no MaxN")
-    sure = (taxa.confirmed_maxn >= taxa.maxn).tolist()
+    sure = [taxon_confirmed(recording, taxon) for taxon in taxa.taxon]
     found = dict(zip(taxa.taxon, zip(taxa.maxn.tolist(), sure, strict=True), strict=True))
     named = np.bincount(recording.frame_of[recording.fish.taxon != ""], minlength=len(frames))
     rest = (frames.count - named).clip(0)

@@ -2,25 +2,22 @@
 
 import base64
 from functools import cache
-from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fincount.core.durations import clock_text
-from fincount.results.audit import Audit
+from fincount.results.pooled import Pooled
 from fincount.results.report.methods import methods_of
-from fincount.results.report.passage import PassageSection
+from fincount.results.report.passage import passage_section
 from fincount.results.report.sections import recording_section, site_charts, site_series
-from fincount.results.sites import site_rows, sites_of
-
-if TYPE_CHECKING:
-    from fincount.results.view import SurveyView
+from fincount.results.sites import sites_of
 
 
-def render_report(view: SurveyView, audit: Audit, passage: PassageSection) -> str:
+def render_report(pooled: Pooled) -> str:
+    view, audit, sites = pooled.view, pooled.audit, pooled.sites
     recordings = view.recordings()
     sections = list(map(recording_section, recordings, sites_of(recordings), strict=True))
-    rows, sites = [each.summary for each in recordings], site_rows(recordings, audit)
+    rows = [each.summary for each in recordings]
     timed = [row for row in rows if row.get("analysed_s")]
     checks = audit.model_checks() if audit.estimates() else []
     return (
@@ -43,7 +40,7 @@ def render_report(view: SurveyView, audit: Audit, passage: PassageSection) -> st
             checks=checks,
             trusted=audit.complete
             and all(each.error is not None and not each.learned for each in checks),
-            passage=passage,
+            passage=passage_section(pooled),
             upstream=view.run.settings.upstream,
             sites=sites,
             site_charts=site_charts(recordings, sites),

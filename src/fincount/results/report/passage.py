@@ -4,20 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import numpy as np
 from markupsafe import Markup
 
 from fincount.core.arrays import Floats
-from fincount.results.passage_audit import PassageAudit
-from fincount.results.passage_totals import hours_and_days
+from fincount.results.corrected import RecordingView
+from fincount.results.pooled import Pooled
 from fincount.results.report.charts import Axis, Series, histogram, series_chart
 from fincount.results.summary import Record
-
-if TYPE_CHECKING:
-    from fincount.results.corrected import RecordingView
-    from fincount.results.view import SurveyView
 
 _HOUR_S = 3600
 
@@ -36,14 +31,13 @@ class PassageSection:
     lengths: dict[str, Markup]
 
 
-def passage_section(view: SurveyView) -> PassageSection:
-    recordings = view.recordings()
-    hours, days = hours_and_days(recordings)
+def passage_section(pooled: Pooled) -> PassageSection:
+    recordings, (hours, days) = pooled.view.recordings(), pooled.hours_and_days
     lengths = _lengths(recordings)
     return PassageSection(
         hours,
         days,
-        PassageAudit(view).estimates(),
+        pooled.passage_audit,
         sum(each.passage.flow_s for each in recordings),
         _hourly_charts(hours),
         len(lengths),
