@@ -44,10 +44,12 @@ class _Looker:
         self._scenery = ArrayMemo(lambda pixels: self._run([stack_planes(pixels)])[0], 8)
         self._fan = ArrayMemo(between_sides, 2)
         rule = card.cheap_look if self._rules.discounts_scenery else None
-        self._find_change = rule and ChangeFinder(rule)
+        self._find_change = ChangeFinder(rule) if rule else None
 
     def with_change(self, frame: Frame) -> _Shown:
-        return frame, self._find_change and self._find_change(self._zoomer.frame(frame, 1.0))
+        if not self._find_change:
+            return frame, None
+        return frame, self._find_change(self._zoomer.frame(frame, 1.0))
 
     def at_zoom(self, shown: list[_Shown], zoom: float) -> list[_Seen]:
         drawn = [self._zoomer.frame(frame, zoom) for frame, _ in shown]
