@@ -221,6 +221,26 @@ def test_a_stretch_is_saved_on_the_recording_that_is_shown(page, folder):
     assert frames["frame"].tolist() == [90, 100, 110]
 
 
+def test_a_slow_answer_from_before_an_edit_does_not_take_the_place_of_a_newer_one(page):
+    held = []
+    page.route("**/api/frame/**", lambda route: held.append((route, route.fetch())))
+
+    def wait_for_answers(number):
+        while len(held) < number:
+            page.wait_for_timeout(20)
+
+    page.evaluate("import('/static/navigation.js').then((go) => void go.refresh())")
+    wait_for_answers(1)
+    mark_stretch(page, 0, 9)
+    shows(page, "#list", "MaxN 1")
+    wait_for_answers(2)
+    for route, response in list(held):
+        route.fulfill(response=response)
+        page.wait_for_timeout(100)
+    shows(page, "#facts", "0 fishin a stretch marked as no fish")
+    page.unroute_all(behavior="ignoreErrors")
+
+
 def test_a_stale_tab_is_refused_and_shown_what_is_newer(page, server, visit):
     second = visit(server.address)
     settle(second)

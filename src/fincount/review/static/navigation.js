@@ -86,7 +86,8 @@ async function reloadFrame() {
   if (!shown || state.wanted) return;
   const view = await fetchView(shown.place);
   await until(({ gesture }) => !gesture);
-  if (state.shown !== shown || state.wanted) return;
+  // An answer from before the last edit is dropped, since that edit has asked for a newer one.
+  if (state.shown !== shown || state.wanted || view.revision < revisions.get(shown.place.recording)) return;
   // A draft stays as it was left, or a suggestion that was taken away would come back.
   if (shown.edited && !shown.accepted && view.revision === revisions.get(shown.place.recording)) view.marks = shown.marks;
   show({ ...shown, ...view, tracks: newer(shown.tracks, view.tracks) }, {}, fishIn(view.marks).length !== fishIn(shown.marks).length);
