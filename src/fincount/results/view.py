@@ -199,8 +199,9 @@ class SurveyView:
         revisions: dict[int, int] = defaultdict(int)
         for content in (each for each, region in self.log.labelled() if region == self.log.region):
             for number, file in self._files_of.get(content, ()):
-                labels[number][file] = self.log.labels(content)
+                # The revision first: labels older than their revision would never be read again.
                 revisions[number] = max(revisions[number], self.log.revision(content))
+                labels[number][file] = self.log.labels(content)
         self.learner.update(labels, revisions)
         before, names, self._current = self._current, self.learner.names, []
         for n, info in enumerate(self.infos):
