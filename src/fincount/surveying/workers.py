@@ -16,6 +16,8 @@ from fincount.core.system import keep_freed_memory
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
 )
+# loky takes 300 MB of growth for a leak, and a worker grows that much on one large video.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 
 
 class JobLost(FincountError):
@@ -79,7 +81,7 @@ class Processes:
             if self._closed:
                 raise CancelledError
             # Workers that a killed survey leaves behind time out.
-            pool = ProcessPoolExecutor(1, timeout=60, initializer=_prepare_worker, env=_ONE_THREAD)
+            pool = ProcessPoolExecutor(1, timeout=60, initializer=_prepare_worker, env=_ENVIRONMENT)
             self._all.append(pool)
         return pool
 
