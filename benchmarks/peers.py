@@ -1,6 +1,6 @@
 """What fincount is timed against. The networks have random weights, which costs the same.
 
-`video` needs ultralytics, which is AGPL: give it an environment of its own.
+`video` and `detector` need ultralytics, which is AGPL: give them an environment of its own.
 """
 
 import os
@@ -11,25 +11,58 @@ from pathlib import Path
 
 CORES = len(os.sched_getaffinity(0))
 NETWORKS = {"sonar": ("resnet50", 576, 320), "stills": ("legacy_xception", 512, 512)}
+DETECTORS = {"baited": ("yolov8n.yaml", 1280), "passage": ("yolov5m.yaml", 896)}
 
 
-def video(folder: Path) -> None:
-    """As SharkTrack does: OpenCV decodes every frame, and YOLOv8n sees three a second."""
+def yolo(design: str):
+    """A call that predicts one class in a picture, as its users would, on every core."""
     os.environ["YOLO_OFFLINE"] = "1"
-    import cv2
     import torch
     from ultralytics import YOLO
     from ultralytics.nn.tasks import DetectionModel
 
-    model = YOLO("yolov8n.yaml")
-    model.model = DetectionModel("yolov8n.yaml", nc=1, verbose=False)
+    model = YOLO(design)
+    model.model = DetectionModel(design, nc=1, verbose=False)
+    if "v5" in design:
+        # Ultralytics now gives YOLOv5 the head of YOLOv8. The first one had a single layer.
+        head = model.model.model[-1]
+        for branch in (head.cv2, head.cv3):
+            for level, layers in enumerate(branch):
+                branch[level] = torch.nn.Conv2d(layers[0].conv.in_channels, len(layers[-1].bias), 1)
+                torch.nn.init.constant_(branch[level].bias, -10)
+
+    def predict(picture, size: int) -> None:
+        model.predict(picture, imgsz=size, device="cpu", verbose=False)
+        torch.set_num_threads(CORES)  # Ultralytics would leave one core idle.
+
+    return predict
+
+
+def detector(name: str, folder: Path) -> None:
+    """Print the seconds that a detector takes to read and judge a picture, once it has started."""
+    import cv2
+
+    design, size = DETECTORS[name]
+    predict, paths = yolo(design), sorted(p for p in folder.iterdir() if p.suffix != ".csv")
+    for path in paths[:2]:
+        predict(cv2.imread(path), size)
+    paths, began = paths[:: max(1, len(paths) // 20)], time.perf_counter()
+    for path in paths:
+        predict(cv2.imread(path), size)
+    print((time.perf_counter() - began) / len(paths))
+
+
+def video(folder: Path) -> None:
+    """As SharkTrack does: OpenCV decodes every frame, and YOLOv8n sees three a second."""
+    import cv2
+
+    predict = yolo("yolov8n.yaml")
     for path in sorted(folder.iterdir()):
         capture, number = cv2.VideoCapture(str(path)), 0
         stride = round(capture.get(cv2.CAP_PROP_FPS) / 3)
         while capture.grab():
             if number % stride == 0:
-                model.predict(capture.retrieve()[1], imgsz=640, device="cpu", verbose=False)
-                torch.set_num_threads(CORES)  # Ultralytics would leave one core idle.
+                predict(capture.retrieve()[1], 640)
             number += 1
 
 
@@ -83,6 +116,5 @@ def network(name: str, graph: Path) -> None:
 
 if __name__ == "__main__":
     command, *names, place = sys.argv[1:]
-    {"video": video, "floor": floor, "export": export, "network": network}[command](
-        *names, Path(place)
-    )
+    commands = {each.__name__: each for each in (video, floor, detector, export, network)}
+    commands[command](*names, Path(place))

@@ -1,163 +1,158 @@
 """Time whole fincount processes beside their peers, and print ratios. Linux only; keep it quiet.
 
 python -m venv work/peers && work/peers/bin/pip install ultralytics
-python benchmarks/speed.py --peer-python work/peers/bin/python
+git worktree add work/earlier 1b81809
+python benchmarks/speed.py --peer-python work/peers/bin/python --earlier work/earlier
 """
 
 import argparse
 import compileall
-import cProfile
-import pstats
+import json
+import re
 import shutil
-import statistics
 import subprocess
 import sys
 import threading
 import time
+import zipfile
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import inputs
 import psutil
 
 import fincount
+from fincount.model.file import locate
 
-PEERS = str(Path(__file__).with_name("peers.py"))
-CASES = "start gopro chapter h264 hevc small sonar stills cores profile".split()
-STAGES = {
-    "decode": ("video.py", "_decode"),
-    "scale": ("video.py", "_upright"),
-    "background": ("context.py", "median"),
-    "stack": ("inputs.py", "stack_frame"),
-    "network": ("runtime.py", "__call__"),
-    "points and heatmap": ("jobs.py", "_sample"),
-}
+PEERS = Path(__file__).with_name("peers.py")
+CASES = "start gopro empty baited passage sonar stills chapter h264 hevc small".split()
+OPTIONS = {"sonar": ["--range", "8:16.5", "--width", "4"], "passage": ["--upstream", "right"]}
 
 
 def timed(*command) -> tuple[float, float]:
     """Seconds, and the most memory in MB that any one of its processes held."""
-    began, peak, finished = time.perf_counter(), [0], threading.Event()
+    began, peaks_kb, finished = time.perf_counter(), [0], threading.Event()
     process = psutil.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
 
     def watch() -> None:
-        while not finished.wait(0.5):
-            with suppress(psutil.Error):
-                peak.extend(
-                    p.memory_info().rss for p in (process, *process.children(recursive=True))
-                )
+        while not finished.wait(0.3):
+            with suppress(psutil.Error, OSError):
+                for each in (process, *process.children()):
+                    status = Path(f"/proc/{each.pid}/status").read_text()
+                    peaks_kb.extend(map(int, re.findall(r"VmHWM:\s+(\d+)", status)))
 
     threading.Thread(target=watch).start()
     errors = process.communicate()[1]
     finished.set()
     if process.returncode:
         sys.exit(errors.decode())
-    return time.perf_counter() - began, max(peak) / 1e6
+    return time.perf_counter() - began, max(peaks_kb) * 1024 / 1e6
+
+
+def printed(*command) -> float:
+    return float(subprocess.check_output(command).split()[-1])
+
+
+def without_further_looks(path: Path) -> Path:
+    with zipfile.ZipFile(locate("camera")) as old, zipfile.ZipFile(path, "w") as new:
+        card = json.loads(old.read("card.json")) | {"closer_look": None}
+        for name in old.namelist():
+            new.writestr(name, json.dumps(card) if name == "card.json" else old.read(name))
+    return path
 
 
 class Bench:
-    def __init__(self, data: Path, work: Path, peer_python: str | None) -> None:
-        self.data, self.work, self.peer_python = data, work, peer_python
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args, self.frames, self.megabytes = args, 0, 0.0
 
-    def survey(self, name: str, *options, cores: str | None = None) -> float:
-        folder, results = inputs.make(name, self.data, self.work), self.work / "results"
-        shutil.rmtree(results, ignore_errors=True)
-        pinned = ["taskset", "-c", cores] if cores else []
-        command = [sys.executable, "-m", "fincount", "survey", folder, "-o", results, *options]
-        seconds, megabytes = timed(*pinned, *command)
-        self.frames = (results / "frames.csv").read_text().count("\n") - 1
-        print(
-            f"{name}: {self.frames} frames in {seconds:.2f} s,",
-            f"at most {megabytes:.0f} MB a process",
-        )
+    def run(self, case: str) -> None:
+        self.name = "still" if case == "start" else case
+        self.folder, self.megabytes = inputs.make(self.name, self.args.data, self.args.work), 0
+        print(case)
+        if case == "start":
+            usage = partial(timed, sys.executable, "-m", "fincount", "--help")
+            self.best({"ours": self.survey, "--help": lambda: usage()[0]})
+        elif case in ("baited", "passage", "sonar", "stills"):
+            self.against_network()
+        else:
+            self.video()
+        print(f"  {self.frames} frames, and at most {self.megabytes:.0f} MB in a process")
+
+    def best(self, contenders: dict[str, Callable[[], float]]) -> dict[str, float]:
+        """They take turns, so that a busy spell slows them alike."""
+        turns = [[each() for each in contenders.values()] for _ in range(self.args.turns)]
+        seconds = dict(zip(contenders, map(min, zip(*turns, strict=True)), strict=True))
+        print("  " + "; ".join(f"{name} {each:.2f} s" for name, each in seconds.items()))
         return seconds
 
-    def start(self) -> None:
-        best = min(timed(sys.executable, "-m", "fincount", "--help")[0] for _ in range(3))
-        print(f"--help: {best:.2f} s")
-        for _ in range(3):  # The first run may read the libraries from disk.
-            self.survey("still")
+    def survey(self, *options, checkout: Path | None = None) -> float:
+        results = self.args.work / "results"
+        shutil.rmtree(results, ignore_errors=True)
+        program = ["env", f"PYTHONPATH={checkout / 'src'}"] if checkout else []
+        program += [sys.executable, "-m", "fincount", "survey", self.folder, "-o", results]
+        seconds, megabytes = timed(*program, *OPTIONS.get(self.name, ()), *options)
+        if not checkout:
+            self.frames = (results / "frames.csv").read_text().count("\n") - 1
+            self.megabytes = max(self.megabytes, megabytes)
+        return seconds
 
-    def video(self, name: str) -> None:
-        folder = self.work / name
-        if name in inputs.GOPRO_MINUTES:
-            turns = [
-                (self.survey(name), timed(sys.executable, PEERS, "floor", folder)[0])
-                for _ in range(3 if name == "gopro" else 1)
-            ]
-            ours, floor = map(statistics.median, zip(*turns, strict=True))
-            print(f"  {ours:.1f} s is {ours / floor:.2f} times the decode floor ({floor:.1f} s)")
+    def video(self) -> None:
+        contenders = {"ours": self.survey}
+        if self.name in ("gopro", "empty", "chapter"):
+            contenders["keyframes"] = lambda: timed(sys.executable, PEERS, "floor", self.folder)[0]
+        if self.name == "gopro":
+            plain = without_further_looks(self.args.work / "plain.fincount")
+            contenders["without further looks"] = partial(self.survey, "--model", plain)
+        if self.args.earlier:
+            contenders["earlier"] = partial(self.survey, checkout=self.args.earlier)
+        seconds = self.best(contenders)
+        earlier, floor = seconds.pop("earlier", None), seconds.pop("keyframes", None)
+        for name, ours in seconds.items() if floor else ():
+            print(f"  {name}: {ours / floor:.2f} times the decoding of the keyframes")
+            if earlier:
+                print(f"    beyond that, {(ours - floor) / (earlier - floor):.2f} of the earlier")
+        if self.args.peer_python and self.name != "chapter":
+            peer = timed(self.args.peer_python, PEERS, "video", self.folder)[0]
+            print(f"  {peer / seconds['ours']:.1f} times as fast as the video peer ({peer:.1f} s)")
+
+    def against_network(self) -> None:
+        """The peer's time is that of a frame once it has started, times the frames."""
+        if self.name in ("sonar", "stills"):
+            if not (graph := self.args.work / f"{self.name}.onnx").exists():
+                timed(sys.executable, PEERS, "export", self.name, graph)
+            peer = sys.executable, PEERS, "network", self.name, graph
+        elif self.args.peer_python:
+            drawn = inputs.some_frames(self.folder) if self.name == "passage" else self.folder
+            peer = self.args.peer_python, PEERS, "detector", self.name, drawn
         else:
-            ours = self.survey(name)
-        if self.peer_python and name != "chapter":
-            peer, megabytes = timed(self.peer_python, PEERS, "video", folder)
-            print(
-                f"  {peer / ours:.1f} times as fast as YOLOv8n ({peer:.1f} s, {megabytes:.0f} MB)"
-            )
-
-    def network(self, name: str, *options) -> None:
-        graph = self.work / f"{name}.onnx"
-        ours = self.survey(name, *options) / self.frames
-        if not graph.exists():
-            timed(sys.executable, PEERS, "export", name, graph)
-        peer = float(subprocess.check_output([sys.executable, PEERS, "network", name, graph]))
-        print(
-            f"  {peer / ours:.1f} times as fast as the paper's network alone",
-            f"({1e3 * peer:.0f} ms a frame)",
-        )
-
-    def cores(self) -> None:
-        for name in ("gopro", "chapter", "short"):
-            one, two = (self.survey(name, cores=cores) for cores in ("0", "0,1"))
-            print(f"  two cores are {one / two:.2f} times as fast as one")
-
-    def profile(self) -> None:
-        from fincount.core.geometry import View
-        from fincount.media.context import plan_windows
-        from fincount.media.files import open_source
-        from fincount.surveying.devices import choose_model
-        from fincount.surveying.jobs import count_windows, warm_up
-
-        video, model = (
-            open_source(inputs.make("gopro", self.data, self.work) / "a.mp4"),
-            choose_model("camera", "cpu"),
-        )
-        warm_up("video", model)
-        with cProfile.Profile() as profile:
-            samples = count_windows(
-                video, plan_windows(video.timeline, 3)[:1], View(model.card.sizing), model
-            )
-        totals = {
-            (Path(file).name, name): row[3]
-            for (file, _, name), row in pstats.Stats(profile).stats.items()
-        }
-        print(
-            "gopro, ms a frame on one core:",
-            {s: round(1e3 * totals[at] / len(samples), 1) for s, at in STAGES.items()},
-        )
+            self.best({"ours": self.survey})
+            return
+        seconds = self.best({"ours": self.survey, "peer": lambda: printed(*peer) * self.frames})
+        print(f"  {seconds['peer'] / seconds['ours']:.1f} times as fast as the peer")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("cases", nargs="*", help=" ".join(CASES))
+    parser.add_argument("cases", nargs="*", choices=CASES)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--work", type=Path, default=Path("work/speed"))
     parser.add_argument("--peer-python", help="a Python that has ultralytics")
+    parser.add_argument("--earlier", type=Path, help="another checkout, to time on the videos")
+    parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()
-    bench = Bench(args.data, args.work, args.peer_python)
     # pip does this on installing, but not for a checkout.
-    compileall.compile_dir(Path(fincount.__file__).parent, quiet=1)
-    print(f"fincount {fincount.__version__}")
+    for package in (Path(fincount.__file__).parent, args.earlier and args.earlier / "src"):
+        if package:
+            compileall.compile_dir(package, quiet=1)
+    bench = Bench(args)
     for case in args.cases or CASES:
-        if case in ("sonar", "stills"):
-            bench.network(case, *(["--range", "8:16.5", "--width", "4"] if case == "sonar" else []))
-        elif case in ("start", "cores", "profile"):
-            getattr(bench, case)()
-        else:
-            bench.video(case)
+        bench.run(case)
 
 
 if __name__ == "__main__":
