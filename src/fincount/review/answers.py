@@ -21,6 +21,7 @@ from fincount.media.overlay import heat_layer
 from fincount.results.corrected import RecordingView
 from fincount.results.corrections import CONFIRMED, REJECTED
 from fincount.results.records import NO_SAMPLE
+from fincount.review.echogram import has_echogram
 from fincount.review.places import Footage, Place
 
 type Json = dict[str, Any]
@@ -42,8 +43,7 @@ def series_of(footage: Footage, hidden: Set[int]) -> Json:
     return {
         "number": recording.number,
         "timed": recording.timed,
-        "sonar": recording.timed
-        and ("sonar" in recording.info.model or recording.model.card.provenance.recipe == "sonar"),
+        "echogram": has_echogram(recording),
         "times": axis.round(4).tolist(),
         "file": frames.file.tolist(),
         "frame": frames.frame.tolist(),

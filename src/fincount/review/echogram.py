@@ -8,12 +8,19 @@ from fincount.core.geometry import Sizing
 from fincount.core.types import Picture
 from fincount.media.overlay import as_jpeg
 from fincount.media.source import as_grey
+from fincount.results.corrected import RecordingView
 from fincount.review.places import Footage
 
 _COLUMNS, _RANGES = 400, 128
 _SMALL = Sizing(max_pixels=256 * 256, metres_per_pixel=0.05)
 _UNREAD = (85, 96, 106)
 _LEAST_CONTRAST = 30
+
+
+def has_echogram(recording: RecordingView) -> bool:
+    """Rendered sonar is known by the model that counted it."""
+    by_sonar_model = recording.model.card.provenance.recipe == "sonar"
+    return recording.timed and (recording.info.traits.in_metres or by_sonar_model)
 
 
 def echogram(footage: Footage, first: float, last: float) -> tuple[bytes, list[float] | None]:

@@ -38,8 +38,8 @@ function follow() {
 onGesture(canvas, ([x]) => ({ click: () => seekTo(x) }));
 onZoom(canvas, zoomAt);
 $("#timeline").addEventListener("drawn", follow);
-watch(({ shown, showEchogram }) => [Boolean(shown?.series?.sonar), showEchogram], (sonar, show) => {
-  canvas.hidden = !(sonar && show);
-  Object.assign($("[data-do=echogram]"), { hidden: !sonar, ariaPressed: show });
+watch(({ shown, showEchogram }) => [Boolean(shown?.series?.echogram), showEchogram], (offered, show) => {
+  canvas.hidden = !(offered && show);
+  Object.assign($("[data-do=echogram]"), { hidden: !offered, ariaPressed: show });
   follow();
 });
