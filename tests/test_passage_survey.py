@@ -2,6 +2,8 @@
 
 from xml.etree import ElementTree
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,6 +76,8 @@ def test_passage_lengths_and_expanded_hours(footage, survey):
     assert results.frames["area_m2"][0] == pytest.approx(256 * 128 * 0.02**2, abs=0.01)
     report = results.report.read_text(encoding="utf-8")
     assert "Expanded net" in report and "fish by length" in report
+    # The chart's axis reaches down to the interval's negative end.
+    assert re.search(r">-\d+</text>", report)
 
 
 def test_a_fish_that_crosses_between_two_files_counts_once(footage, survey):

@@ -99,7 +99,7 @@ def series_chart(
     """A step line within its interval. `checked` marks the values that a person set."""
     height, x = 190, series.axis.x
     floor = height - _AXIS
-    lowest = min(0.0, float(np.fmin.reduce(series.values, initial=0)))
+    lowest = float(np.fmin.reduce(np.fmin(series.values, series.low), initial=0))
     highest = float(np.fmax.reduce(np.fmax(series.values, series.high), initial=0))
     y, grid = _value_axis(lowest, highest, floor)
 
