@@ -112,6 +112,9 @@ def test_the_river_guide(tmp_path, follow):
     assert hours["hour"].tolist() == [8, 9, 10]
     assert (hours["expanded_low"] < hours["expanded_high"]).all()
     assert pd.read_csv(tmp_path / "results/passage_days.csv")["hours_sampled"].tolist() == [3]
+    # No fish has time to cross, and a script must still find the table.
+    crossings = pd.read_csv(tmp_path / "results/crossings.csv")
+    assert crossings[["timestamp", "direction", "range_m", "length_m"]].empty
     results = fincount.open_results(tmp_path / "results")
     same = results.passage_hours.drop(columns=["site", "recording"])
     pd.testing.assert_frame_equal(same, hours[list(same)], check_dtype=False)

@@ -1,8 +1,7 @@
 """Passage and lengths from footage to tables, with white squares for fish."""
 
-from xml.etree import ElementTree
-
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd

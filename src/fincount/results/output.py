@@ -47,7 +47,7 @@ def write_outputs(view: SurveyView, check: Callable[[], None] = lambda: None) ->
                     files[name].add(table.block(recording))
                 recording.picture()
         for name, table in TABLES.items():
-            if table.optional and not files[name].rows:
+            if table.needs and not files[table.needs].rows:
                 (drafts / f"{name}.csv").unlink()
         pooled = Pooled(view)
         for name in POOLED_TABLES:

@@ -35,13 +35,13 @@ USUAL_DECIMALS = 4
 @dataclass(frozen=True)
 class Table:
     """`sonar` are the columns that a survey has only if a recording is `in_metres`. A table that
-    is `optional` has no file while it has no rows."""
+    `needs` one, by name, has no file while that has no rows."""
 
     header: str
     rows: Callable[[RecordingView], Block]
     sonar: str = ""
     carries_deployment: bool = False
-    optional: bool = False
+    needs: str = ""
     in_metres: Callable[[RecordingView], object] = lambda recording: recording.info.traits.in_metres
 
     def columns(self, recordings: Sequence[RecordingView]) -> list[str]:
@@ -191,17 +191,17 @@ TABLES = {
         "recording taxon maxn_confirmed file frame maxn maxn_time_s first_s",
         lambda recording: block_of(recording.taxon_rows),
         carries_deployment=True,
-        optional=True,
+        needs="taxa",
     ),
     "passage": Table(
         "recording start_s timestamp analysed_s upstream downstream net method",
         _passage,
-        optional=True,
+        needs="passage",
     ),
     "crossings": Table(
         "recording file frame time_s timestamp track direction range_m length_m checked",
         _crossings,
-        optional=True,
+        needs="passage",
     ),
 }
 RESERVED = frozenset(
