@@ -32,6 +32,11 @@ CREATE TABLE outputs (id TEXT, part TEXT, piece INTEGER, data BLOB, UNIQUE (id, 
 CREATE TABLE windows (key BLOB PRIMARY KEY, id TEXT, first INTEGER, stop INTEGER) WITHOUT ROWID;
 """
 _PIECE_BYTES = 1 << 26  # SQLite takes no value over a gigabyte.
+_NEXT_FRAMES = """
+WITH asked (first) AS (SELECT min(rowid) FROM outputs WHERE id = ? AND part = 'frames')
+SELECT id, data FROM asked CROSS JOIN outputs ON outputs.rowid BETWEEN first AND first + 63
+WHERE part = 'frames' AND piece = 0 AND length(data) < 250000
+"""
 
 
 class WindowPlace(NamedTuple):
@@ -48,6 +53,7 @@ class Store:
         with connect(path) as database:
             refuse_newer(path, version_of(database), FORMAT_VERSION)
         self.id = self.current_id()
+        self._read_ahead: dict[str, bytes] = {}
         self.run = RunInfo.from_json(path, self.fact("run") or b"")
 
     def current_id(self) -> str:
@@ -61,7 +67,10 @@ class Store:
 
     def frames(self, id: str) -> Frames:
         """The model's own counts, before any lesson or correction."""
-        return Frames.unpack(self._output(id, "frames"))
+        # Recordings are mostly asked for in order, and connecting costs more than reading one.
+        if id not in self._read_ahead:
+            self._read_ahead = dict(self._select(_NEXT_FRAMES, id))
+        return Frames.unpack(self._read_ahead.get(id) or self._output(id, "frames"))
 
     def observations(self, id: str) -> Observations:
         return Observations.unpack(self._output(id, "observations"))

@@ -100,7 +100,7 @@ class Series:
         if not self.timed or not self._read.any():
             return np.empty((0, 2), int)
         # Whatever gives a MaxN above 0 is an event, so that the two never disagree.
-        steady = np.pad(self._steady > 0, 1)
+        steady = np.concatenate([[False], self._steady > 0, [False]])
         counted = (self._count > 0) & (steady[:-2] | steady[1:-1] | steady[2:])
         seen = (self._checked | (self._stretch == 1)) & self._above
         return find_events(self._above, self.times, self._rules, counted | seen, self._stretch == 0)
