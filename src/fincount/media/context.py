@@ -25,6 +25,7 @@ BACKGROUND_FRAMES = 11
 MIN_BACKGROUND_FRAMES = 3
 NEIGHBOUR_S = (0.16, 2.6)
 STILLS_COMPARED = 16
+_CACHED_BYTES = 1_000_000
 
 
 class Shot(NamedTuple):
@@ -216,9 +217,13 @@ def _in_common(pictures: list[Pixels]) -> tuple[Pixels, bool]:
 
 def median(pictures: Sequence[Pixels]) -> Pixels:
     """The per-pixel lower median. Half a bubble sort is 20 times faster than np.median here."""
-    rest = list(pictures)
-    for _ in range((len(pictures) + 1) // 2):
-        least = rest.pop()
-        for i, other in enumerate(rest):
-            least, rest[i] = np.minimum(least, other), np.maximum(least, other)
-    return least
+    middle = np.empty(pictures[0].shape, pictures[0].dtype)
+    rows = max(1, _CACHED_BYTES // (len(pictures) * middle[0].nbytes))
+    for top in range(0, len(middle), rows):
+        rest = [picture[top : top + rows] for picture in pictures]
+        for _ in range((len(pictures) + 1) // 2):
+            least = rest.pop()
+            for i, other in enumerate(rest):
+                least, rest[i] = np.minimum(least, other), np.maximum(least, other)
+        middle[top : top + rows] = least
+    return middle

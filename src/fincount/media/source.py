@@ -78,15 +78,15 @@ class Source(Protocol):
 def resize(pixels: Pixels, size_wh: tuple[int, int]) -> Pixels:
     if pixels.shape[1::-1] == size_wh:
         return pixels
-    height, width = pixels.shape[:2]
-    if not width % (4 * size_wh[0]) and not height % (4 * size_wh[1]):
-        # OpenCV has fast code only for halving.
+    (height, width), (across, down) = pixels.shape[:2], size_wh
+    # Averaging is needed only where interpolation would skip pixels, and is fast only for halves.
+    if width <= 1.4 * across:
+        return cv2.resize(pixels, size_wh, interpolation=cv2.INTER_LINEAR)
+    if width < 2 * across:
+        return resize(resize(pixels, (2 * across, 2 * down)), size_wh)
+    if width >= 3 * across and height >= 3 * down and not width % 2 and not height % 2:
         return resize(resize(pixels, (width // 2, height // 2)), size_wh)
-    # Area averaging is slow, and is needed only where interpolation would skip pixels.
-    shrinking = 1.4 * size_wh[0] < pixels.shape[1]
-    return cv2.resize(
-        pixels, size_wh, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-    )
+    return cv2.resize(pixels, size_wh, interpolation=cv2.INTER_AREA)
 
 
 def laid_out(

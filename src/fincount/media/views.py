@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fincount.core.arrays import Floats, Pixels
-from fincount.media.source import as_grey
+from fincount.media.source import as_grey, resize
 
 FEWEST_PICTURES = 3
 _SIZE_WH = (128, 72)
@@ -30,6 +30,6 @@ def shared_views(pictures: Sequence[Pixels]) -> list[list[int]]:
 
 def _detail(pixels: Pixels) -> Floats:
     """Fine texture as a unit vector. It is clipped, so that a few bold fish do not outvote it."""
-    small = cv2.resize(as_grey(pixels), _SIZE_WH, interpolation=cv2.INTER_AREA).astype(np.float32)
+    small = resize(as_grey(pixels), _SIZE_WH).astype(np.float32)
     detail = (small - cv2.blur(small, (5, 5))).clip(-_CLIP_LEVELS, _CLIP_LEVELS).ravel()
     return np.asarray(detail / max(float(np.linalg.norm(detail)), 1e-6))
