@@ -19,6 +19,9 @@ import pandas as pd
 import fincount
 from fincount.analysis.series import find_events
 from fincount.core.durations import DEFAULT_FPS
+from fincount.simulate.beds import read_bed
+from fincount.simulate.recordings import write_scenarios
+from fincount.simulate.scenarios import Scenario
 
 MAE_OVER_MEAN, AUC = 0.01, 0.002
 RECIPE = Path(__file__).parents[1] / "recipes/camera.toml"
@@ -47,11 +50,26 @@ def fish_events(frames: pd.DataFrame, threshold: float) -> list[set[int]]:
     return [rows for rows in events if rows]
 
 
+def sonar(data: Path, work: Path, name: str) -> None:
+    """On simulated rivers of its own, over the bed of a real clip that no model trains on."""
+    if not (labels := work / "allowance/labels.csv").exists():
+        bed = read_bed(data / "sonar/video/salmon_aris.mp4")
+        river = Scenario(10, 150, fps=10, river=True, bed=bed, window_m=(1, 10))
+        write_scenarios(labels.parent, [river] * 8, 501)
+    cheap = fincount.load_model(name, threads=1)
+    full = replace(cheap, card=replace(cheap.card, cheap_look=None))
+    figures = [fincount.evaluate(model, labels).metrics for model in (full, cheap)]
+    table = pd.DataFrame(figures, ["without", "with"]).eval("mae_over_mean = mae / mean_count")
+    print("sonar:", table[["mae_over_mean", "point_f1", "passage_error"]].round(4), sep="\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", help="baited fishway deepfish luderick river")
+    parser.add_argument("sets", nargs="*", help="baited fishway deepfish luderick river sonar")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--model", default="camera")
+    parser.add_argument("--sonar-model", default="sonar")
+    parser.add_argument("--work", type=Path, default=Path("work/speed"))
     args = parser.parse_args()
     cheap, failed = fincount.load_model(args.model, threads=1), []
     never_sure = replace(cheap.card.closer_look, sure_score=np.inf)
@@ -76,6 +94,8 @@ def main() -> None:
             or (name == "deepfish" and change["auc"] < -AUC)
         ):
             failed.append(name)
+    if "sonar" in args.sets or not args.sets:
+        sonar(args.data, args.work, args.sonar_model)
     sys.exit(f"Beyond the allowance: {', '.join(failed)}" if failed else 0)
 
 

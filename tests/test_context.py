@@ -142,6 +142,24 @@ def test_the_network_looks_only_where_something_has_changed(doubtful, monkeypatc
     assert shares == pytest.approx([0.05] * 3 + [1, 1], abs=0.02)
 
 
+@pytest.mark.parametrize(("fps", "most_pixels"), [(10, 0.3), (3, 1)])
+def test_raw_sonar_is_looked_at_in_full_twice_a_second(squares, monkeypatch, fps, most_pixels):
+    water, frames = np.zeros((640, 384), np.uint8), []
+    for n in range(15):
+        image = water.copy()
+        for y in [96, 496][: n // 5]:
+            image[y : y + 16, 8 * n : 8 * n + 16] = 255
+        picture = replace(array_picture(image, View()), area_m2=50.0)
+        frames.append(Frame(picture, water, time_s=n / fps, window=1))
+    model, pixels, run = fincount.load_model(squares), [], OnnxBackend.__call__
+    everywhere = replace(model, card=replace(model.card, cheap_look=None))
+    full = Observations.of(everywhere.observe(frames))
+    monkeypatch.setattr(OnnxBackend, "__call__", lambda *a: pixels.append(a[1].size) or run(*a))
+    assert Observations.of(model.observe(frames)).pack() == full.pack()
+    assert full.frames.density_sum.tolist() == [0] * 5 + [1] * 5 + [2] * 5
+    assert sum(pixels) <= most_pixels * 15 * 8 * water.size
+
+
 def test_a_frame_in_which_nothing_changed_is_judged(footage, survey, doubtful):
     def change(image):
         return on_gravel(*[5] * (number_in(image) == 4))

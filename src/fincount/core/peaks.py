@@ -5,13 +5,17 @@ import numpy as np
 from fincount.core.arrays import Floats, Ints
 
 _STEPS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
+_AT_ONCE = 64
 _CREDIBLE_SCORE, _CREDIBLE_MASS = 0.2, 0.2
 
 
 def local_peaks(heat: Floats, floor: float) -> Floats:
     """Rows (x, y, height) for the 3x3 maxima above `floor`, strongest first."""
-    rows, columns = np.nonzero(heat > floor)
-    padded = np.pad(heat, 1)
+    padded = np.zeros(np.add(heat.shape, 2), heat.dtype)
+    padded[1:-1, 1:-1] = heat
+    # Most cells lose to the one beside them, which is quick to see.
+    ridge = (heat > floor) & (heat >= padded[1:-1, :-2]) & (heat >= padded[1:-1, 2:])
+    rows, columns = np.divmod(np.flatnonzero(ridge), heat.shape[1])
     around = padded.take(_cells_around(rows, columns, padded))
     # argmax takes the first of equal cells, so a flat top gives one peak.
     is_peak = around.argmax(axis=0) == _STEPS.index((0, 0))
@@ -29,21 +33,22 @@ def _cells_around(rows: Ints, columns: Ints, padded: Floats) -> Ints:
     return np.asarray(np.add.outer(np.dot(_STEPS, (width, 1)), (rows + 1) * width + columns + 1))
 
 
-def without_doubles(peaks: Floats, radii: Floats, most: int | None = None) -> Floats:
+def without_doubles(peaks: Floats, radii: Floats) -> Floats:
     """Drop each peak that lies within the ellipse of a stronger one: a large fish has several.
 
-    `radii` has a row for each peak, with one radius or with one across and one down. Only the
-    `most` strongest of those that are left are worked out.
+    `radii` has a row for each peak, with one radius or with one across and one down.
     """
-    keep = np.ones(len(peaks), bool)
-    x, y, radii = *np.ascontiguousarray(peaks[:, :2].T), np.broadcast_to(radii, (len(peaks), 2))
-    for i in np.flatnonzero((radii > 1).any(axis=1)).tolist():
-        if most is not None and i >= most and np.count_nonzero(keep[:i]) >= most:
-            break
-        if keep[i]:
-            across, down = (x[i + 1 :] - x[i]) / radii[i, 0], (y[i + 1 :] - y[i]) / radii[i, 1]
-            keep[i + 1 :] &= across * across + down * down > 1
-    return peaks[keep][:most]
+    keep, radii = np.ones(len(peaks), bool), radii.astype(np.float32)
+    x, y = peaks[:, :2].T.astype(np.float32, order="C")
+    wide = np.flatnonzero((radii > 1).any(axis=1))
+    for start in range(0, len(wide), _AT_ONCE):
+        rows = wide[start : start + _AT_ONCE]
+        across, down = (x - x[rows, None]) / radii[rows, :1], (y - y[rows, None]) / radii[rows, -1:]
+        covered = (across * across + down * down <= 1) & (np.arange(len(x)) > rows[:, None])
+        for n in np.flatnonzero(covered.any(axis=1)).tolist():
+            if keep[rows[n]]:
+                keep[covered[n]] = False
+    return peaks[keep]
 
 
 def exactly(count: int, peaks: Floats, density: Floats) -> Floats:

@@ -17,10 +17,10 @@ _WEAK_SCORE, _SPARE_CANDIDATES = 0.18, 6
 
 def observation_of(frame: Frame, maps: Maps, card: Card) -> Observation:
     density_sum, top = float(maps.density.sum(dtype=float)), float(maps.centres.max())
-    counts = card.calibration.counts
+    peaks, counts = maps.peaks(), card.calibration.counts
     # Weak candidates are kept for relearning, in proportion to the fish that seem to be there.
-    likely = max(len(maps.peaks(_WEAK_SCORE)), round(density_sum))
-    peaks = maps.peaks(most=likely + likely // 4 + _SPARE_CANDIDATES)
+    likely = max(int((peaks[:, 2] >= _WEAK_SCORE).sum()), round(density_sum))
+    peaks = peaks[: likely + likely // 4 + _SPARE_CANDIDATES]
     density = maps.density if counts else maps.centres
     blank = top < _BLANK_TOP and density_sum < _BLANK_DENSITY
     return Observation(

@@ -47,16 +47,22 @@ class CloserLook:
 
 @dataclass(frozen=True)
 class CheapLook:
-    """Where the network looks, in a model that discounts scenery.
+    """Which parts of a frame the network is spared.
 
-    Only at what differs from the scenery by more than `contrast_share` of the scenery's contrast,
-    with `margin_pixels` around it, in one patch of at least `least_pixels` each way. The rest of
-    the frame, or all of it if nothing differs, is taken to show what it sees in the scenery.
+    A model that discounts scenery looks only at what differs from it by more than `contrast_share`
+    of its contrast, with `margin_pixels` around that, in one patch of at least `least_pixels` each
+    way. The rest of the frame is taken to show what the network sees in the scenery.
+
+    In raw sonar, a frame within `follow_s` of one that had a full look is looked at only within
+    `follow_pixels` of what reached `follow_score` there. The rest is taken to be as it was there.
     """
 
     contrast_share: float = 0.1
     margin_pixels: int = 24
     least_pixels: int = 128
+    follow_s: float = 0.25
+    follow_score: float = 0.1
+    follow_pixels: int = 40
 
 
 @dataclass(frozen=True)

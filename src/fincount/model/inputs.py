@@ -30,11 +30,10 @@ def stack_planes(
     )
 
 
-def stack_frame(frame: Frame) -> Pixels:
-    previous, following = (
-        None if other is None else other.pixels for other in (frame.previous, frame.following)
-    )
-    return stack_planes(frame.picture.pixels, frame.background, previous, following)
+def stack_frame(frame: Frame, patch: tuple[slice, slice] = np.s_[:, :]) -> Pixels:
+    neighbours = (other.pixels if other else None for other in (frame.previous, frame.following))
+    context = (None if each is None else each[patch] for each in (frame.background, *neighbours))
+    return stack_planes(frame.picture.pixels[patch], *context)
 
 
 def _planes(pixels: Pixels) -> list[Pixels]:

@@ -1,6 +1,6 @@
 """A network's output maps, for pictures of any size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -18,6 +18,7 @@ _MARGIN = 96
 _PEAK_FLOOR = 0.03
 _UNMISTAKABLE = (0.75, 0.85)
 _DOUBLE_WITHIN_SIZES = 0.3
+_MOVED_CELLS = 6
 
 
 @dataclass(frozen=True)
@@ -44,26 +45,29 @@ class Maps:
         features = outputs["features"][frame] if "features" in outputs else sizes[:0]
         return cls(density, centres, variance, sizes, features)
 
-    def peaks(self, floor: float = _PEAK_FLOOR, most: int | None = None) -> Floats:
+    def peaks(self, floor: float = _PEAK_FLOOR) -> Floats:
         """Rows (x, y, score) in cells, strongest first, with one for each fish."""
         peaks = local_peaks(self.centres, floor)
         columns, rows = peaks[:, :2].astype(int).T
-        return without_doubles(peaks, _DOUBLE_WITHIN_SIZES * self.sizes[:, rows, columns].T, most)
+        return without_doubles(peaks, _DOUBLE_WITHIN_SIZES * self.sizes[:, rows, columns].T)
 
-    def with_patch(self, patch: Maps, corner: Sequence[int]) -> Maps:
-        """With the maps of a part of the picture, which start at a row and a column of these.
+    def with_patches(self, patches: list[Maps], corners: list[list[int]]) -> Maps:
+        """With the maps of parts of the picture, each from a row and a column of these on.
 
-        The patch's outermost cells are left out where it was cut, as the network takes a cut for
+        A patch's outermost cells are left out where it was cut, as the network takes a cut for
         the edge of the view.
         """
-        ours, theirs = [], []
-        for start, size, full in zip(corner, patch.centres.shape, self.centres.shape, strict=True):
-            first, stop = int(start > 0), size - (start + size < full)
-            ours.append(slice(start + first, start + stop))
-            theirs.append(slice(first, stop))
+        if not patches or patches[0].centres.shape == self.centres.shape:
+            return patches[0] if patches else self
         layers = {name: layer.copy() for name, layer in vars(self).items()}
-        for name, layer in layers.items():
-            layer[..., *ours] = getattr(patch, name)[..., *theirs]
+        for patch, corner in zip(patches, corners, strict=True):
+            ours, theirs, shape = [], [], patch.centres.shape
+            for start, size, full in zip(corner, shape, self.centres.shape, strict=True):
+                first, stop = int(start > 0), size - (start + size < full)
+                ours.append(slice(start + first, start + stop))
+                theirs.append(slice(first, stop))
+            for name, layer in layers.items():
+                layer[..., *ours] = getattr(patch, name)[..., *theirs]
         return Maps(**layers)
 
     def with_large_fish(self, coarser: Maps, ratio: float, least_cells: float) -> Maps:
@@ -106,6 +110,20 @@ class Maps:
             density=np.maximum(self.density - share * _spread(background.density, 1), 0),
             centres=self.centres * (1 - share * _spread(background.centres, 2)),
         )
+
+
+def correction(given: Maps, wanted: Maps) -> Callable[[Maps], Maps]:
+    """What brings maps like `given` to the strength of `wanted`, even if their fish have moved."""
+    density, centres = (
+        (_spread(to, _MOVED_CELLS) + least) / (_spread(own, _MOVED_CELLS) + least)
+        for own, to, least in (
+            (given.density, wanted.density, 1e-3),
+            (given.centres, wanted.centres, _PEAK_FLOOR),
+        )
+    )
+    return lambda maps: replace(
+        maps, density=maps.density * density, centres=np.minimum(maps.centres * centres, 1)
+    )
 
 
 def _spread(values: Floats, cells: int) -> Floats:

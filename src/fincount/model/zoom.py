@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fincount.core.arrays import Pixels
+from fincount.core.arrays import Bools, Pixels
 from fincount.core.geometry import Placement
 from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame, Picture
 from fincount.media.source import resize
 from fincount.model.card import CloserLook
-from fincount.model.change import Change
+from fincount.model.change import near_change
 from fincount.model.maps import Maps
 
 _REMEMBERED = 24
@@ -18,13 +18,13 @@ _LEAST_ZOOM = 1.4
 
 
 def further_looks(
-    frame: Frame, change: Change | None, first_look: Maps, rule: CloserLook, stride: int
+    frame: Frame, changed: Bools | None, first_look: Maps, rule: CloserLook, stride: int
 ) -> tuple[bool, bool]:
     """Whether to look again from closer, for many or small fish, and from afar, for large ones."""
     peaks = first_look.peaks(min(rule.least_score, rule.likely_score, rule.large_score))
-    if change and frame.scenery is not None:
+    if changed is not None and frame.scenery is not None:
         # What is left of the scenery would only be discounted again.
-        peaks = peaks[change.near(peaks[:, :2] / first_look.centres.shape[::-1])]
+        peaks = peaks[near_change(changed, peaks[:, :2] / first_look.centres.shape[::-1])]
     columns, rows = peaks[:, :2].astype(int).T
     scores, sizes = peaks[:, 2], np.sqrt(first_look.sizes[:, rows, columns].prod(axis=0)) * stride
     unsure = (scores < rule.sure_score) | (sizes < rule.sure_pixels)
