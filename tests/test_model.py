@@ -88,7 +88,7 @@ def test_without_torch_surveys_run_and_training_names_its_extra(tmp_path):
     write_still(tmp_path / "fish" / "a.jpg")
     assert run("survey", "fish", "-o", "results", "--device", "cpu").returncode == 0
     done = run("train", "fish", "-o", "m.fincount")
-    assert (done.returncode, 'pip install "fincount[train]"' in done.stderr) == (2, True)
+    assert (done.returncode, 'install ".[train]"' in done.stderr) == (2, True)
 
 
 def test_a_survey_of_stills_loads_no_library_that_it_does_not_use(tmp_path, squares):

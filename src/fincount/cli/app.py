@@ -79,7 +79,8 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if not (extra := _EXTRAS.get(str(error.name).partition(".")[0])):
             raise
-        _fail(f'this needs the {extra} extra; run: pip install "fincount[{extra}]"')
+        # Not by name, which would have pip look in an index that may hold another package.
+        _fail(f'this needs the {extra} extra; install ".[{extra}]" as the README describes')
     finally:
         gc.freeze()  # Or Python's exit searches every library's objects for cycles.
 
