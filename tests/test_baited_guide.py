@@ -67,6 +67,8 @@ def test_from_drops_to_maxn_by_species_site_means_and_checkem(tmp_path, squares,
         confirmed = sites.query("taxon == @WRASSE").set_index("site")["mean_maxn_confirmed"]
         assert confirmed.dropna().to_dict() == {"North": 0.5}
         assert sites["richness"].dropna().tolist() == [2, 0]
+    report = (tmp_path / "results/report.html").read_text("utf-8")
+    assert re.findall(r'data-title="Taxa" data-value="(\d+)"', report) == ["2", "0"]
     assert (tmp_path / "checkem/2015-09_Dampier_count.csv").read_text().splitlines()[1:] == [
         "2015-09_Dampier,NCB1455,Labridae,Choerodon,cauteroma,1",
         "2015-09_Dampier,NCB1455,Nemipteridae,Pentapodus,porosus,2",

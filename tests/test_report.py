@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 import fincount
 from fincount.core.bins import bin_edges
-from fincount.core.durations import parse_duration
+from fincount.core.durations import clock_text, parse_duration
 
 SHEET = """recording,site,date,time,time zone,{own}
 a,North reef,2024-03-02,09:59:58,+09:30,{cells}
@@ -93,3 +93,7 @@ def test_bins_cover_their_span_and_no_more(first, length, bin_s):
     edges = bin_edges(first, first + length, bin_s, clock)
     assert edges[0] - 1e-5 <= first < edges[1]
     assert edges[-2] < first + length <= edges[-1] + 0.1
+
+
+def test_a_duration_is_not_shown_a_second_short():
+    assert [clock_text(60 * 0.333333), clock_text(19.9)] == ["0:20", "0:19"]

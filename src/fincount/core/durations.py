@@ -28,6 +28,7 @@ def parse_duration(value: str | float) -> float:
 
 
 def clock_text(seconds: float) -> str:
-    minutes, whole = divmod(int(seconds), 60)
+    # Rounded first, or 60 frames of 333,333 microseconds would last 19 seconds.
+    minutes, whole = divmod(int(round(seconds, 2)), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}:{minutes:02d}:{whole:02d}" if hours else f"{minutes}:{whole:02d}"
