@@ -1,8 +1,8 @@
 """Time whole fincount processes beside their peers, and print ratios. Linux only; keep it quiet.
 
 python -m venv work/peers && work/peers/bin/pip install ultralytics
-git worktree add work/earlier 1b81809
-python benchmarks/speed.py --peer-python work/peers/bin/python --earlier work/earlier
+python -m venv work/old && work/old/bin/pip install "git+file://$PWD@1b81809"
+python benchmarks/speed.py --peer-python work/peers/bin/python --earlier-python work/old/bin/python
 """
 
 import argparse
@@ -89,32 +89,37 @@ class Bench:
         print("  " + "; ".join(f"{name} {each:.2f} s" for name, each in seconds.items()))
         return seconds
 
-    def survey(self, *options, checkout: Path | None = None) -> float:
+    def survey(self, *options, python: str = sys.executable) -> float:
         results = self.args.work / "results"
         shutil.rmtree(results, ignore_errors=True)
-        program = ["env", f"PYTHONPATH={checkout / 'src'}"] if checkout else []
-        program += [sys.executable, "-m", "fincount", "survey", self.folder, "-o", results]
+        program = [python, "-m", "fincount", "survey", self.folder, "-o", results]
         seconds, megabytes = timed(*program, *OPTIONS.get(self.name, ()), *options)
-        if not checkout:
+        if python == sys.executable:
             self.frames = (results / "frames.csv").read_text().count("\n") - 1
             self.megabytes = max(self.megabytes, megabytes)
         return seconds
 
+    def keyframes(self, python: str = sys.executable) -> float:
+        return timed(python, PEERS, "floor", self.folder)[0]
+
     def video(self) -> None:
-        contenders = {"ours": self.survey}
-        if self.name in ("gopro", "empty", "chapter"):
-            contenders["keyframes"] = lambda: timed(sys.executable, PEERS, "floor", self.folder)[0]
+        ours, others = {"ours": self.survey}, {}
         if self.name == "gopro":
             plain = without_further_looks(self.args.work / "plain.fincount")
-            contenders["without further looks"] = partial(self.survey, "--model", plain)
-        if self.args.earlier:
-            contenders["earlier"] = partial(self.survey, checkout=self.args.earlier)
-        seconds = self.best(contenders)
-        earlier, floor = seconds.pop("earlier", None), seconds.pop("keyframes", None)
-        for name, ours in seconds.items() if floor else ():
-            print(f"  {name}: {ours / floor:.2f} times the decoding of the keyframes")
-            if earlier:
-                print(f"    beyond that, {(ours - floor) / (earlier - floor):.2f} of the earlier")
+            ours["without further looks"] = partial(self.survey, "--model", plain)
+        if self.name in ("gopro", "empty", "chapter"):
+            others["keyframes"] = self.keyframes
+        # The earlier release has a decoder of its own, so it is held against that one.
+        if (python := self.args.earlier_python) and self.name in ("gopro", "empty"):
+            others["earlier"] = partial(self.survey, python=python)
+            others["its keyframes"] = partial(self.keyframes, python)
+        seconds = self.best(ours | others)
+        for name in ours if others else ():
+            took, floor = seconds[name], seconds["keyframes"]
+            print(f"  {name}: {took / floor:.2f} times the decoding of the keyframes")
+            if "earlier" in seconds:
+                share = (took - floor) / (seconds["earlier"] - seconds["its keyframes"])
+                print(f"    beyond that, {share:.2f} of the earlier release's time")
         if self.args.peer_python and self.name != "chapter":
             peer = timed(self.args.peer_python, PEERS, "video", self.folder)[0]
             print(f"  {peer / seconds['ours']:.1f} times as fast as the video peer ({peer:.1f} s)")
@@ -143,13 +148,11 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--work", type=Path, default=Path("work/speed"))
     parser.add_argument("--peer-python", help="a Python that has ultralytics")
-    parser.add_argument("--earlier", type=Path, help="another checkout, to time on the videos")
+    parser.add_argument("--earlier-python", help="a Python that has an earlier fincount")
     parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()
     # pip does this on installing, but not for a checkout.
-    for package in (Path(fincount.__file__).parent, args.earlier and args.earlier / "src"):
-        if package:
-            compileall.compile_dir(package, quiet=1)
+    compileall.compile_dir(Path(fincount.__file__).parent, quiet=1)
     bench = Bench(args)
     for case in args.cases or CASES:
         bench.run(case)
