@@ -52,7 +52,8 @@ class OnnxBackend:
         options.log_severity_level = 4
         # Idle threads would spin on the cores that decoding needs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.enable_mem_pattern = device != "directml"
+        # Planning memory for each shape gains nothing on patches, and DirectML cannot do it.
+        options.enable_mem_pattern = False
         if device == "cuda":
             runtime.preload_dlls()
         self._session = runtime.InferenceSession(graph, options, [provider])
