@@ -33,6 +33,8 @@ def render(scene: Scene, rng: Rng, may_relabel: bool) -> None:
     stays_raw, removed = is_raw and style < 0.35, is_raw and may_relabel and style > 0.75
     if is_raw and may_relabel and rng.random() < 0.6:
         cut_off(scene, rng)
+    if is_raw and rng.random() < 0.5:
+        break_up(scene, rng)
     if stays_raw:
         vary_gain(scene, rng)
     elif removed:
@@ -66,6 +68,23 @@ def cut_off(scene: Scene, rng: Rng) -> None:
 
     scene.layers *= inside(np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5)
     scene.fish = scene.fish[inside(*scene.fish[:, :2].T)]
+
+
+def break_up(scene: Scene, rng: Rng) -> None:
+    """Sharp speckle that is deepest in strong echoes. A real fish is often a string of glints, as
+    its parts interfere, and above all when it is seen from the end."""
+    (width, height), layers = scene.size_wh, scene.layers.astype(np.float32)
+    grain_wh = np.array([log_uniform(rng, 1.5, 5), log_uniform(rng, 1, 3)])
+    columns, rows = np.ceil(scene.size_wh / grain_wh).astype(int)
+    lit = layers[IMAGE, ::4, ::4]
+    water = np.quantile(lit[lit > 0], 0.3) if lit.any() else 0
+    least, more = rng.uniform(0, 8), rng.uniform(4, 22)
+    for number, layer in enumerate(layers):
+        noise = cv2.resize(rng.standard_normal((rows, columns), np.float32), (width, height))
+        # Echoes cancel more than they add, and a median of many frames evens both out.
+        noise = np.minimum(noise, 0.5 * noise) * (0.3 if number == BACKGROUND else 1.5)
+        depth = least + more * ((layer - water) / 45).clip(0, 1.3)
+        scene.layers[number] = (layer + depth * noise).clip(1, 255) * (layer > 0)
 
 
 def vary_gain(scene: Scene, rng: Rng) -> None:
