@@ -83,6 +83,12 @@ def test_the_frames_that_teach_most_are_not_all_alike(model):
     assert 8 in most_instructive(doubtful, model.card.calibration, 2)
 
 
+def test_a_small_survey_offers_as_many_frames_as_are_asked_for(model):
+    seen = observed(model, *[(n, 0) for n in range(1, 7)])
+    doubtful = seen.with_scores(np.full(len(seen.candidates), 0.35))
+    assert len(set(most_instructive(doubtful, model.card.calibration, 5))) == 5
+
+
 def write_labels(folder, scenes, **columns):
     rows = []
     for number, (count, weed) in enumerate(scenes):

@@ -84,7 +84,8 @@ def most_instructive(observations: Observations, calibration: Calibration, numbe
     doubt = chance * (1 - chance)
     by_frame = np.bincount(seen.frame_of, doubt, len(seen))
     # A spread of the doubtful frames is enough to choose from.
-    doubtful = np.flatnonzero(by_frame >= np.quantile(by_frame, 0.7) if len(seen) else by_frame)
+    clearest = min(0.7, max(0, 1 - 2 * number / max(len(seen), 1)))
+    doubtful = np.flatnonzero(by_frame >= np.quantile(by_frame, clearest) if len(seen) else [])
     pool = doubtful[:: max(1, len(doubtful) // (20 * number))]
     pool = pool[seen.frames.read[pool]]
     part, doubt = observations[pool], doubt[np.isin(seen.frame_of, pool)]
