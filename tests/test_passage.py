@@ -39,6 +39,26 @@ def test_a_track_counts_by_where_it_starts_and_ends():
     assert directions(paths, "left") == {0: -1, 1: 1, 2: -1}
 
 
+@pytest.mark.parametrize(
+    ("lag", "score", "sonar_xy", "crossed"),
+    [
+        (0, 0.4, np.zeros(2), [0]),
+        (0.3, 0.4, np.zeros(2), [0, 1]),
+        (0, 0.7, np.zeros(2), [0, 1]),
+        (0, 0.4, None, [0, 1]),
+    ],
+    ids=["an echo", "a fish that lags", "a fish as clear", "no sonar"],
+)
+def test_an_echo_off_the_surface_is_no_second_fish(lag, score, sonar_xy, crossed):
+    path = line((-1, 5), (1, 5))
+    observed = seen([path, 1.2 * path - (lag, 0)])
+    fish = observed.candidates
+    fish = replace(fish, score=np.where(fish.track == 0, 0.7, score))
+    lengths, gate = np.full(len(fish), 0.6), Gate.of("right", None, METRES)
+    found = find_crossings(fish, observed.frame_of, lengths, gate, sonar_xy=sonar_xy)
+    assert sorted(found.track) == crossed
+
+
 def test_up_is_as_the_picture_is_shown():
     assert directions([line((9, 190), (9, 10))], "up") == {0: 1}
     assert directions([line((0, 2), (0, 8))], "up", corners=METRES, size=0.5) == {0: 1}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fincount.analysis.multipath import echo_tracks
 from fincount.analysis.tracks import Members
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.columns import Columns
@@ -52,12 +53,17 @@ class Crossings(Columns):
 
 
 def find_crossings(
-    fish: Detections, frame_of: Ints, lengths: Floats, gate: Gate, rules: PassageRules | None = None
+    fish: Detections,
+    frame_of: Ints,
+    lengths: Floats,
+    gate: Gate,
+    rules: PassageRules | None = None,
+    sonar_xy: Floats | None = None,
 ) -> Crossings:
     """The tracks that end on the other side of the gate from where they start.
 
     So a fish that mills at the line counts once at most. `fish` are in time order, and `lengths`
-    has each one's body length.
+    has each one's body length. Given where a sonar stands, echoes off the surface are left out.
     """
     rules, members = rules or PassageRules(), Members.of(fish.track)
     beyond = gate.beyond(fish.xy)
@@ -67,6 +73,8 @@ def find_crossings(
     crosses = (direction != 0) & gate.spans(fish.xy[nearest])
     crosses &= members.sizes >= rules.least_frames
     crosses &= np.abs(end - start) >= rules.least_travel * members.mean(lengths)
+    if sonar_xy is not None and crosses.any():
+        crosses &= ~echo_tracks(fish, frame_of, lengths, sonar_xy)
     found = Crossings(
         members.track, frame_of[nearest], fish.xy[nearest], direction, fish.checked[nearest]
     )[crosses]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fincount.analysis.lengths import track_lengths
-from fincount.analysis.passage import PassageRules, find_crossings, passage_error
+from fincount.analysis.passage import Crossings, PassageRules, find_crossings, passage_error
 from fincount.core.arrays import Floats, Ints
 from fincount.core.detections import NO_TRACK, Detections
 from fincount.core.gate import Gate
@@ -30,17 +30,21 @@ def track_scores(
             kept, frame_of = rows_of_frames(predicted.frame_of, clip.index.to_numpy())
             own, mark_of = rows_of_frames(marks_by_item["item"].to_numpy(), clip["item"].to_numpy())
             truth, found = marks_by_item.iloc[own], predicted.fish[kept]
+            in_metres = labels.frames.loc[clip["item"], "in_metres"].any()
             left, top, across, down, reach = predicted.frames.loc[clip.index[0], GEOMETRY]
             if clip["complete"].all() and (truth["track"] != "").all() and np.isfinite(across):
                 gate = Gate.of("right", None, np.array([(left, top), (left + across, top + down)]))
                 true = Detections.of(truth[["x", "y"]], track=truth["track"].factorize()[0])
                 size = np.nan_to_num(found.wh.max(axis=1), nan=4 * reach)
+                sonar_xy = np.zeros(2) if in_metres else None
                 counts = (
-                    _each_way(true, mark_of, np.zeros(len(true)), gate, _EVERY_CROSSING),
-                    _each_way(found, frame_of, size, gate, PassageRules()),
+                    _each_way(
+                        find_crossings(true, mark_of, np.zeros(len(true)), gate, _EVERY_CROSSING)
+                    ),
+                    _each_way(find_crossings(found, frame_of, size, gate, sonar_xy=sonar_xy)),
                 )
                 passage.append(np.hstack(counts)[None])
-            if labels.frames.loc[clip["item"], "in_metres"].any():
+            if in_metres:
                 pairs = matches[matches["row"].isin(clip.index) & (matches["track"] != "")]
                 errors.append(_length_errors(pairs, predicted.fish, found))
     relative, table = np.concatenate(errors), np.vstack(passage)
@@ -50,11 +54,8 @@ def track_scores(
     }
 
 
-def _each_way(
-    fish: Detections, frame_of: Ints, size: Floats, gate: Gate, rules: PassageRules
-) -> Ints:
-    direction = find_crossings(fish, frame_of, size, gate, rules).direction
-    return np.array([(direction > 0).sum(), (direction < 0).sum()])
+def _each_way(crossings: Crossings) -> Ints:
+    return np.array([(crossings.direction == way).sum() for way in (1, -1)])
 
 
 def _length_errors(pairs: pd.DataFrame, everything: Detections, found: Detections) -> Floats:

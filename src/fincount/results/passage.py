@@ -71,7 +71,7 @@ class Passage:
         if not self.gate:
             return Crossings.none()
         fish, frame_of = self._recording.fish, self._recording.frame_of
-        found = find_crossings(fish, frame_of, self._sizes(), self.gate)
+        found = find_crossings(fish, frame_of, self._sizes(), self.gate, sonar_xy=self._sonar_xy)
         found = found[~np.isin(found.sample, self._flow[0])]
         marked: dict[object, Crossings] = {}
         for row, act in self._acts(Crossing):
@@ -129,9 +129,7 @@ class Passage:
 
     def ranges_m(self, xy: Floats) -> Floats:
         """NaN for a camera, and for rendered sonar without a scale or a fan."""
-        info = self._recording.info
-        sonar = (0, 0) if info.traits.in_metres else info.fan.apex if info.fan else np.nan
-        away: Floats = xy - np.array(sonar)
+        away = xy - (np.nan if self._sonar_xy is None else self._sonar_xy)
         distance: Floats = np.linalg.norm(away, axis=1)
         return distance * (self.metres_per_unit or np.nan)
 
@@ -179,6 +177,13 @@ class Passage:
         flow = find_flow(*located, self.gate, frames.time_s, frames.expected)
         dense = np.flatnonzero(np.isfinite(flow))
         return dense, flow[dense]
+
+    @property
+    def _sonar_xy(self) -> Floats | None:
+        info = self._recording.info
+        if info.traits.in_metres:
+            return np.zeros(2)
+        return np.array(info.fan.apex) if info.fan else None
 
     @cached_property
     def _corners(self) -> Floats:
