@@ -166,6 +166,13 @@ def test_only_new_or_changed_work_is_done_again(footage, tmp_path, survey):
     assert survey(footage, model=doubling).recordings["maxn"].tolist() == [8, 6, 4]
 
 
+def test_surveying_again_stores_the_same_output_so_that_crops_and_lessons_are_kept(footage, survey):
+    for chapter in (1, 2):
+        write_video(footage / f"GH0{chapter}0007.MP4", seconds(1, chapter, rate=6), rate=6)
+    first, second = ([info.id for info in survey(footage).view.infos] for _ in range(2))
+    assert first == second
+
+
 @pytest.fixture(scope="module")
 def long_footage(tmp_path_factory):
     folder = tmp_path_factory.mktemp("long")

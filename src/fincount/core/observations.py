@@ -174,7 +174,9 @@ class Observations:
         parts = parts or [cls.of([])]
         frames, frame_of, rows, windows = [], [], 0, 0
         for part in parts:
+            # Numbered afresh, so that a part gives the same whether it is new or was stored.
             own = part.frames.window
+            own = np.where(own < 0, own, own - own[own >= 0].min(initial=own.max(initial=0)))
             frames.append(replace(part.frames, window=np.where(own < 0, own, own + windows)))
             frame_of.append(part.frame_of + rows)
             rows, windows = rows + len(part), windows + int(own.max(initial=0)) + 1
