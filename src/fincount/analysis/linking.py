@@ -14,7 +14,7 @@ from fincount.core.arrays import Floats, Ints
 from fincount.core.columns import Columns
 
 _NONE = -1
-_BLOCK_ROWS = 2000
+_BLOCK_ROWS = 500
 _NEAREST = 4
 _MOST_STEPS = 20
 _TURNS = 7
