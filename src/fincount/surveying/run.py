@@ -8,6 +8,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -242,7 +243,12 @@ def _counted(
         return to_scale(counted, glances[recording.name].fan, shared.settings.scale_m)
 
     # Finished recordings wait in memory for those before them, so few may run ahead.
-    return by_recording.map(count, range(len(planned)), buffersize=2 * shared.workers.count + 2)
+    counted = by_recording.map(count, range(len(planned)), buffersize=2 * shared.workers.count + 2)
+    if any(recording.traits.timed for recording, _ in planned):
+        # Linking needs these at the end, when no other work would hide their slow loading.
+        for module in ("scipy.spatial", "scipy.sparse.csgraph"):
+            import_module(module)
+    return counted
 
 
 @contextmanager
