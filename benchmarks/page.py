@@ -7,6 +7,7 @@ import argparse
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -76,6 +77,17 @@ def measure(page, name: str) -> None:
     print(f"{name}, teaching:", timed(page, lambda _: page.keyboard.press("Enter"), 10)[1])
 
 
+def gallery(page, name: str) -> None:
+    began = time.perf_counter()
+    page.click("[data-mode=species]")
+    page.wait_for_function("() => document.querySelector('#tiles img')?.naturalWidth", timeout=0)
+    first = time.perf_counter() - began
+    page.wait_for_selector("#shelf:has-text('Page')", timeout=0)
+    tracks = page.text_content("[data-mode=species] small")
+    print(f"{name}, gallery: a tile in {first:.1f} s;", end=" ")
+    print(f"all ({tracks}) in order in {time.perf_counter() - began:.1f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
@@ -89,6 +101,12 @@ def main() -> None:
             results = fincount.survey(footage, args.work / "page", end="40s")
             with reviewing(browser, results.folder) as page:
                 measure(page, name)
+                gallery(page, name)
+        clips = sorted(args.data.glob("reef/*.flv"))
+        for footage in (clips[:1], clips):
+            shutil.rmtree(args.work / "page")
+            with reviewing(browser, fincount.survey(footage, args.work / "page").folder) as page:
+                gallery(page, f"{len(footage)} reef clips")
 
 
 if __name__ == "__main__":
