@@ -62,6 +62,16 @@ def test_rejections_alone_teach_and_leave_the_fish(model):
     assert counts(model, adapted, (3, 2), (0, 2)) == [3, 0]
 
 
+def test_rejecting_an_echo_keeps_the_stronger_fish_that_looks_like_it(model):
+    seen, start = observed(model, *[(2, 0)] * 30), model.card.calibration
+    is_echo = seen.candidates.xy[:, 0] == fish_centre(1)[0]
+    seen = seen.with_scores(np.where(is_echo, 0.6, 0.8).astype(np.float32))
+    rejected = np.array([[*fish_centre(1), np.nan, np.nan]])
+    adapted = learn(seen, [Marks(rejected=rejected, complete=False, group="a track")] * 30, start)
+    assert estimate(seen, start).is_fish.all()
+    assert estimate(seen, adapted.calibration).is_fish.tolist() == (~is_echo).tolist()
+
+
 def test_an_incomplete_frame_teaches_only_its_fish(model):
     marks = [Marks(fish(1), complete=False)] * 8
     adapted = learn(observed(model, *[(5, 0)] * 8), marks, model.card.calibration)

@@ -117,6 +117,20 @@ def spread_of(frames: list[int]) -> list[int]:
     return frames[:: -(-len(frames) // _MOST_OF_A_GROUP)]
 
 
+def _presumed_above(found: list[Detections], marks: list[Marks], said: list[Floats]) -> float:
+    """The score above which a candidate beside a rejected one is taken for a fish.
+
+    One rejected track outweighs several marked frames, and would teach that nothing is a fish.
+    What was left standing beside it, and is stronger than all that was rejected, holds it in check.
+    """
+    rejected = [
+        float(candidates.score[verdict == 0].max())
+        for candidates, each, verdict in zip(found, marks, said, strict=True)
+        if not each.complete and (verdict == 0).any()
+    ]
+    return max(rejected, default=np.inf)
+
+
 @dataclass(frozen=True)
 class _Examples:
     """Candidates with a verdict, as rows of `inputs`, and the frames that they came from."""
@@ -134,14 +148,18 @@ class _Examples:
 
     @classmethod
     def of(cls, observations: Observations, marks: list[Marks], start: Calibration) -> _Examples:
-        frames, parts, answers = observations.frames, [], []
-        for row, each in enumerate(marks):
-            candidates = observations.candidates[observations.span(row)]
-            reach = _MATCH_WITHIN_PIXELS * abs(float(frames.scale_xy[row, 0]))
-            verdict, missed = verdicts(candidates, each, reach)
+        frames, parts, answers, presumed = observations.frames, [], [], []
+        by_frame = [observations.candidates[observations.span(row)] for row in range(len(marks))]
+        reaches = _MATCH_WITHIN_PIXELS * np.abs(frames.scale_xy[:, 0].astype(float))
+        judged = list(map(verdicts, by_frame, marks, reaches.tolist(), strict=True))
+        above = _presumed_above(by_frame, marks, [verdict for verdict, _ in judged])
+        for candidates, each, (verdict, missed) in zip(by_frame, marks, judged, strict=True):
+            spared = np.isnan(verdict) & (candidates.score > above) & bool(len(each.rejected))
+            verdict = np.where(spared, 1, verdict)
             clicked = each.fish[missed & bool(each.fish.features.size)]
             parts.append(Detections.concatenate([candidates[np.isfinite(verdict)], clicked]))
             answers.append(np.r_[verdict[np.isfinite(verdict)], np.ones(len(clicked))])
+            presumed.append(np.r_[spared[np.isfinite(verdict)], np.zeros(len(clicked), bool)])
         found = Detections.concatenate(parts)
         if not (observations.candidates.features.size or found.features.size) and len(found):
             raise FincountError(NO_FEATURES)
@@ -157,6 +175,7 @@ class _Examples:
         # A candidate that was left unmarked may be a fish that was overlooked. One that a person
         # picked out as false is not, so it weighs more, and must end well below the threshold.
         picked_out = (is_fish == 0) & ~np.array([each.complete for each in marks])[frame_of]
+        weighty = picked_out | np.concatenate(presumed)
         return cls(
             observations,
             start,
@@ -166,7 +185,7 @@ class _Examples:
             inputs,
             odds + _REJECTION_MARGIN * picked_out,
             is_fish,
-            weights[frame_of] * np.where(picked_out, _REJECTION_WEIGHT, 1),
+            weights[frame_of] * np.where(weighty, _REJECTION_WEIGHT, 1),
             frame_of,
         )
 
