@@ -83,9 +83,8 @@ def gallery(page, name: str) -> None:
     page.wait_for_function("() => document.querySelector('#tiles img')?.naturalWidth", timeout=0)
     first = time.perf_counter() - began
     page.wait_for_selector("#shelf:has-text('Page')", timeout=0)
-    tracks = page.text_content("[data-mode=species] small")
     print(f"{name}, gallery: a tile in {first:.1f} s;", end=" ")
-    print(f"all ({tracks}) in order in {time.perf_counter() - began:.1f} s")
+    print(f"all in order in {time.perf_counter() - began:.1f} s")
 
 
 def main() -> None:
@@ -103,7 +102,7 @@ def main() -> None:
                 measure(page, name)
                 gallery(page, name)
         clips = sorted(args.data.glob("reef/*.flv"))
-        for footage in (clips[:1], clips):
+        for footage in (clips[:1], clips[:10]):
             shutil.rmtree(args.work / "page")
             with reviewing(browser, fincount.survey(footage, args.work / "page").folder) as page:
                 gallery(page, f"{len(footage)} reef clips")
