@@ -28,7 +28,7 @@ from fincount.model.file import locate
 
 PEERS = Path(__file__).with_name("peers.py")
 CASES = "start gopro empty baited passage sonar stills chapter h264 hevc small".split()
-OPTIONS = {"sonar": ["--range", "8:16.5", "--width", "4"], "passage": ["--upstream", "right"]}
+SONAR_OPTIONS = {"sonar": ["--range", "8:16.5", "--width", "4"], "passage": ["--upstream", "right"]}
 
 
 def timed(*command) -> tuple[float, float]:
@@ -93,7 +93,9 @@ class Bench:
         results = self.args.work / "results"
         shutil.rmtree(results, ignore_errors=True)
         program = [python, "-m", "fincount", "survey", self.folder, "-o", results]
-        seconds, megabytes = timed(*program, *OPTIONS.get(self.name, ()), *options)
+        if self.name in SONAR_OPTIONS:
+            options = *SONAR_OPTIONS[self.name], "--model", self.args.sonar_model
+        seconds, megabytes = timed(*program, *options)
         if python == sys.executable:
             self.frames = (results / "frames.csv").read_text().count("\n") - 1
             self.megabytes = max(self.megabytes, megabytes)
@@ -149,6 +151,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("work/speed"))
     parser.add_argument("--peer-python", help="a Python that has ultralytics")
     parser.add_argument("--earlier-python", help="a Python that has an earlier fincount")
+    parser.add_argument("--sonar-model", default="sonar")
     parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()
     # pip does this on installing, but not for a checkout.
