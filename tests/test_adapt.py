@@ -72,6 +72,15 @@ def test_rejecting_an_echo_keeps_the_stronger_fish_that_looks_like_it(model):
     assert estimate(seen, adapted.calibration).is_fish.tolist() == (~is_echo).tolist()
 
 
+def test_rejecting_one_fish_among_its_like_does_not_erase_the_others(model):
+    seen = observed(model, *[(8, 0)] * 30)
+    seen = seen.with_scores(np.full(len(seen.candidates), 0.6, np.float32))
+    rejected = np.array([[*fish_centre(0), np.nan, np.nan]])
+    marks = [Marks(rejected=rejected, complete=False, group="a track")] * 30
+    adapted = learn(seen, marks, model.card.calibration)
+    assert estimate(seen, adapted.calibration).counts.count.min() >= 7
+
+
 def test_an_incomplete_frame_teaches_only_its_fish(model):
     marks = [Marks(fish(1), complete=False)] * 8
     adapted = learn(observed(model, *[(5, 0)] * 8), marks, model.card.calibration)

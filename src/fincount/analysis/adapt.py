@@ -27,6 +27,7 @@ _MATCH_WITHIN_PIXELS = 16
 _FOLDS = 5
 _ERRORS_IN_AN_INTERVAL = 4
 _REJECTION_WEIGHT, _REJECTION_MARGIN = 3, 0.6
+_APART_LENGTHS = 2
 _MOST_OF_A_GROUP = 60
 _SHIFTS, _SHIFT_PRIOR = np.linspace(-0.6, 0.6, 31), 0.18
 _LOG_GAINS, _GAIN_PRIOR = np.linspace(-0.7, 0.7, 57), 0.11
@@ -117,18 +118,27 @@ def spread_of(frames: list[int]) -> list[int]:
     return frames[:: -(-len(frames) // _MOST_OF_A_GROUP)]
 
 
-def _presumed_above(found: list[Detections], marks: list[Marks], said: list[Floats]) -> float:
-    """The score above which a candidate beside a rejected one is taken for a fish.
-
-    One rejected track outweighs several marked frames, and would teach that nothing is a fish.
-    What was left standing beside it, and is stronger than all that was rejected, holds it in check.
-    """
+def _strongest_rejected(found: list[Detections], marks: list[Marks], said: list[Floats]) -> float:
     rejected = [
         float(candidates.score[verdict == 0].max())
         for candidates, each, verdict in zip(found, marks, said, strict=True)
         if not each.complete and (verdict == 0).any()
     ]
     return max(rejected, default=np.inf)
+
+
+def _left_standing(found: Detections, marks: Marks, above: float, start: Calibration) -> Bools:
+    """The candidates that a rejection in their frame should leave as they are.
+
+    One rejected track outweighs several marked frames, and would teach that nothing is a fish.
+    The fish that were left beside it hold it in check. Weed is often marked in several pieces, so
+    those nearby count only if they score `above` all that was rejected.
+    """
+    rejected = marks.rejected
+    lengths = np.fmax(found.wh.max(axis=1)[:, None], rejected[:, 2:].max(axis=1))
+    apart = np.linalg.norm(found.xy[:, None] - rejected[:, :2], axis=2) > _APART_LENGTHS * lengths
+    counted = found.score > start.peak_threshold
+    return np.asarray((counted & apart.all(axis=1) | (found.score > above)) & bool(len(rejected)))
 
 
 @dataclass(frozen=True)
@@ -152,9 +162,9 @@ class _Examples:
         by_frame = [observations.candidates[observations.span(row)] for row in range(len(marks))]
         reaches = _MATCH_WITHIN_PIXELS * np.abs(frames.scale_xy[:, 0].astype(float))
         judged = list(map(verdicts, by_frame, marks, reaches.tolist(), strict=True))
-        above = _presumed_above(by_frame, marks, [verdict for verdict, _ in judged])
+        above = _strongest_rejected(by_frame, marks, [verdict for verdict, _ in judged])
         for candidates, each, (verdict, missed) in zip(by_frame, marks, judged, strict=True):
-            spared = np.isnan(verdict) & (candidates.score > above) & bool(len(each.rejected))
+            spared = np.isnan(verdict) & _left_standing(candidates, each, above, start)
             verdict = np.where(spared, 1, verdict)
             clicked = each.fish[missed & bool(each.fish.features.size)]
             parts.append(Detections.concatenate([candidates[np.isfinite(verdict)], clicked]))
@@ -175,7 +185,8 @@ class _Examples:
         # A candidate that was left unmarked may be a fish that was overlooked. One that a person
         # picked out as false is not, so it weighs more, and must end well below the threshold.
         picked_out = (is_fish == 0) & ~np.array([each.complete for each in marks])[frame_of]
-        weighty = picked_out | np.concatenate(presumed)
+        standing = np.concatenate(presumed)
+        weighty, is_fish = picked_out | standing, np.where(standing, expit(SLOPE * odds), is_fish)
         return cls(
             observations,
             start,

@@ -17,7 +17,7 @@ def prior_spread(inputs: int) -> Floats:
 
 
 def regression(inputs: Floats, odds: Floats, is_fish: Floats, weights: Floats) -> Floats:
-    """Weights that correct each candidate's `odds`.
+    """Weights that correct each candidate's `odds`. `is_fish` runs from 0 to 1.
 
     Labels that mostly agree with the model move it very little. Labels that flatly contradict it,
     as in water unlike any that it has seen, earn a wider prior.
@@ -34,14 +34,11 @@ def _fit(
     inputs: Floats, odds: Floats, is_fish: Floats, weights: Floats, spread: Floats
 ) -> tuple[Floats, float]:
     """The most probable weights by Newton's method, and Laplace's estimate of the log evidence."""
-    scaled, signs = SLOPE * inputs * spread, 2 * is_fish - 1
-    fitted = np.zeros(len(spread))
+    scaled, fitted = SLOPE * inputs * spread, np.zeros(len(spread))
 
     def cost(trial: Floats) -> float:
-        return float(
-            trial @ trial / 2
-            - weights @ scipy.special.log_expit(signs * (SLOPE * odds + scaled @ trial))
-        )
+        tried = SLOPE * odds + scaled @ trial
+        return float(trial @ trial / 2 + weights @ (np.logaddexp(0, tried) - is_fish * tried))
 
     for _ in range(50):
         chance = expit(SLOPE * odds + scaled @ fitted)
