@@ -123,7 +123,7 @@ def test_probabilities_are_calibrated_and_the_threshold_keeps_its_recall():
     rng = np.random.default_rng(1)
     logits = rng.normal(0, 4, 4000)
     present = rng.random(4000) < 1 / (1 + np.exp(-(logits / 2 + 1)))
-    evidence = stills(1 / (1 + np.exp(-logits)))
+    evidence = stills(1 / (1 + np.exp(-logits)), density_sum=1.0)
     calibration = fit_presence(Calibration(), evidence, present)
     assert calibration.presence_weights == pytest.approx((0.5, 0, 1), abs=0.12)
     p = counts_from(evidence, calibration).p_fish
