@@ -26,6 +26,16 @@ def test_the_camera_model_counts_drawn_fish_and_leaves_empty_water_empty(reef, s
     assert metrics["false_event_clips"] == 0
 
 
+def test_passage_in_sonar_is_counted_and_measured_by_the_river_model(tmp_path, survey):
+    river = Scenario(4, 150, fps=10, river=True, window_m=(2, 7))
+    labels = write_scenarios(tmp_path / "river", [river], seed=3)
+    true = pd.read_csv(labels.with_name("crossings.csv")).sort_values("frame")
+    found = survey(labels.parent, model=None, upstream="right").crossings
+    assert len(true) > 1
+    assert found["direction"].eq("upstream").tolist() == true["direction"].eq("right").tolist()
+    assert found["length_m"].tolist() == pytest.approx(true["length_m"].tolist(), rel=0.35)
+
+
 def test_the_sonar_model_counts_schools_of_any_size(tmp_path):
     schools = [Scenario(n, 8, window_m=(3, 10), beams=128, fps=3) for n in (0, 10, 60, 250)]
     metrics = fincount.evaluate("sonar", write_scenarios(tmp_path, schools, seed=3)).metrics
