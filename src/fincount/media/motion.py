@@ -27,8 +27,12 @@ def with_context_that_helps(frames: Iterable[Frame]) -> Iterator[Frame]:
     """Each frame with its `scenery`, where that can tell fish from stones, and without context
     where that would mislead."""
     for frame in _as_stills_while_moving(frames):
-        scenery = frame.background if frame.scenery is None else frame.scenery
-        yield replace(frame, scenery=None if frame.frozen else scenery)
+        yield replace(frame, scenery=None if frame.frozen else scenery_of(frame))
+
+
+def scenery_of(frame: Frame) -> Pixels | None:
+    """The view without its fish, even if it is not to be discounted."""
+    return frame.background if frame.scenery is None else frame.scenery
 
 
 def are_frozen(pictures: Iterable[Pixels], median: Pixels) -> bool:

@@ -6,16 +6,12 @@ import numpy as np
 from fincount.core.arrays import Bools, Floats, Pixels
 from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame
+from fincount.media.motion import scenery_of
 from fincount.media.source import as_rgb, resize
 
 # Averaging takes out the grain, and leaves the smallest fish that a network finds.
 _BLOCK = 4
 _LEAST_CONTRAST = 10
-
-
-def scenery_of(frame: Frame) -> Pixels | None:
-    """The view without its fish, even if it is not to be discounted."""
-    return frame.background if frame.scenery is None else frame.scenery
 
 
 class ChangeFinder:

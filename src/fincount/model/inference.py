@@ -9,10 +9,10 @@ import numpy as np
 from fincount.core.arrays import Bools, Pixels
 from fincount.core.memo import ArrayMemo
 from fincount.core.types import Frame
-from fincount.media.motion import with_context_that_helps
+from fincount.media.motion import scenery_of, with_context_that_helps
 from fincount.media.sonar.rendered import between_sides
 from fincount.model.card import Card, CheapLook, CloserLook
-from fincount.model.change import ChangeFinder, scenery_of
+from fincount.model.change import ChangeFinder
 from fincount.model.inputs import stack_frame, stack_planes
 from fincount.model.maps import Maps, correction, run_tiled
 from fincount.model.patches import Patch, patch_around, patches_around, whole
