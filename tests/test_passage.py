@@ -59,6 +59,19 @@ def test_an_echo_off_the_surface_is_no_second_fish(lag, score, sonar_xy, crossed
     assert sorted(found.track) == crossed
 
 
+@pytest.mark.parametrize(("marked", "far_score"), [(0, 0.7), (1, 0.2)], ids=["near", "far"])
+def test_marking_one_of_two_fish_in_line_never_makes_an_echo_of_either(marked, far_score):
+    path = line((-1, 5), (1, 5))
+    observed = seen([path, 1.2 * path])
+    fish = observed.candidates
+    checked = (fish.track == marked) & (observed.frame_of % 2 == 0)
+    score = np.select([checked, fish.track == 0], [1, 0.7], far_score)
+    fish = replace(fish, score=score, checked=checked)
+    lengths, gate = np.full(len(fish), 0.6), Gate.of("right", None, METRES)
+    found = find_crossings(fish, observed.frame_of, lengths, gate, sonar_xy=np.zeros(2))
+    assert sorted(found.track) == [0, 1]
+
+
 def test_up_is_as_the_picture_is_shown():
     assert directions([line((9, 190), (9, 10))], "up") == {0: 1}
     assert directions([line((0, 2), (0, 8))], "up", corners=METRES, size=0.5) == {0: 1}
