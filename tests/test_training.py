@@ -23,7 +23,9 @@ from fincount.model.file import locate
 from fincount.training import loop
 from fincount.training.augment.scene import moved_boxes, turning, warp
 from fincount.training.export import load_network
+from fincount.training.motion import with_motion
 from fincount.training.recipes import CAMERA
+from fincount.training.store import Example, PixelStore
 from fincount.training.targets import CROWDED, KNOWN, UNKNOWN, knowledge_map, target_maps
 
 TINY = {"backbone": "mobilenetv3_small_050.random", "size": (128, 64), "device": "cpu"}
@@ -227,6 +229,25 @@ def test_sorted_clips_alone_give_a_fish_finder(tmp_path):
     metrics = fincount.evaluate(trained.path, tmp_path / "clips").metrics
     assert metrics["auc"] > 0.95
     assert metrics["mae"] is None
+
+
+def test_what_passes_is_boxed_and_what_always_sways_is_not(tmp_path):
+    store, rng = PixelStore(tmp_path / "pixels"), np.random.default_rng(0)
+    water = np.full((144, 256, 3), 100, np.uint8)
+    background, clip = store.add(water), []
+    for number in range(9):
+        picture = water.copy()
+        picture[96:128, 32:64] = rng.choice([0, 200])
+        if number < 6:
+            picture[32:48, 32 * number + 32 : 32 * number + 64] = 140
+        clip.append(Example(store.add(picture), background, present=True))
+    found = with_motion(store, clip)
+    for number, example in enumerate(found[:6]):
+        assert example.fish[:, :2] == pytest.approx(np.array([[32 * number + 48, 40]]), abs=4)
+        assert not example.complete
+    assert not any(example.placed for example in found[6:])
+    counted = [replace(example, count=1) for example in clip]
+    assert not any(example.placed for example in with_motion(store, counted))
 
 
 def test_a_crowd_of_small_objects_is_seen_larger_and_finer(tmp_path):

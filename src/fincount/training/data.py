@@ -18,6 +18,7 @@ from fincount.media.context import Window, median, plan_windows, read_frames
 from fincount.media.files import footage_under, open_source
 from fincount.media.stills import read_still
 from fincount.media.views import shared_views
+from fincount.training.motion import with_motion
 from fincount.training.plan import Plan
 from fincount.training.store import Example, PixelStore, store_frames, store_labelled
 
@@ -78,7 +79,7 @@ def prepare_data(store: PixelStore, plan: Plan, progress: Progress) -> TrainingD
     validation = stored("val", _LOGGED_FRAMES if context else None)
     return TrainingData(
         store,
-        [example for examples in by_set for example in examples],
+        with_motion(store, [example for examples in by_set for example in examples]),
         _draw_weights(by_set, shares),
         [example for examples in validation for example in examples],
         outside,

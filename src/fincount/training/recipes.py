@@ -43,6 +43,7 @@ class Recipe:
     frozen_stages: int = 0
     closer_look: CloserLook | None = None
     settled_after: int | None = None
+    size_weight: float = 0.25
 
 
 CAMERA = Recipe(
@@ -69,6 +70,8 @@ SONAR = Recipe(
     CAMERA.schedule,
     "sonar",
     ranking="crops",
+    # Its boxes give lengths in metres.
+    size_weight=0.8,
 )
 
 

@@ -33,7 +33,7 @@ class Example:
     """A stored frame. Boxes are (x, y, width, height) in working pixels; a point's size is NaN.
 
     `count` is NaN if unknown. `clip` lists other pictures of the same scene. Unless the frame is
-    `complete`, it may hold fish that are not marked.
+    `complete`, it may hold fish that are not marked. `motion` comes from `training.motion`.
     """
 
     image: Slot
@@ -49,6 +49,7 @@ class Example:
     located: bool = False
     complete: bool = True
     site: str = ""
+    motion: Floats | None = None
 
     @property
     def empty(self) -> bool:

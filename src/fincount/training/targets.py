@@ -1,9 +1,8 @@
 """The maps that the default network should draw for a set of fish."""
 
-import cv2
 import numpy as np
 
-from fincount.core.arrays import Floats, Pixels
+from fincount.core.arrays import Floats
 
 KNOWN, UNKNOWN, CROWDED = 1, 0, -1
 
@@ -48,13 +47,3 @@ def knowledge_map(
         for left, top, right, bottom in np.hstack([centres - halves, centres + halves]).clip(0):
             known[int(top) : int(bottom) + 1, int(left) : int(right) + 1] = value
     return known
-
-
-def motion_map(image: Pixels, background: Pixels, stride: int) -> Floats:
-    """By cell, and always above 0: how much a picture differs from its background."""
-    cells = [-(-side // stride) for side in image.shape[1::-1]]
-    change = cv2.subtract(image, background, dtype=cv2.CV_32F)
-    change = cv2.resize(change, cells, interpolation=cv2.INTER_AREA)
-    # Against its surroundings, so that a change of light is not motion.
-    change = np.atleast_3d(np.abs(change - cv2.blur(change, (15, 15)))).mean(axis=2)
-    return np.asarray(cv2.blur(change, (3, 3)) + 0.5, np.float32)

@@ -16,15 +16,15 @@ from fincount.training.augment.scene import (
     degrade,
     log_uniform,
     turning,
+    warp,
     whole_matrix,
 )
 from fincount.training.augment.sprites import make_sprites
 from fincount.training.data import TrainingData
+from fincount.training.motion import CELL
 from fincount.training.recipes import Recipe
 from fincount.training.store import Example
-from fincount.training.targets import motion_map
 
-_MOTION_CELL = 8
 # augmentation: (least zoom, most zoom, stretch, degrees, share of samples without context)
 _GEOMETRY = {
     "camera": (0.47, 1.6, 1.2, 10, 0.33),
@@ -36,6 +36,7 @@ _GEOMETRY = {
 class Augmenter:
     def __init__(self, recipe: Recipe, data: TrainingData, rng: Rng) -> None:
         self._augmentation, self._pixels = recipe.augmentation, data.pixels
+        self._stride = recipe.architecture.stride
         self._sprites = []
         if self._augmentation == "camera":
             crops = [example for example in data.external if example.present]
@@ -57,13 +58,28 @@ class Augmenter:
         matrix = crop_matrix(example, linear, side, rng)
         return self._scene(example, matrix, (side, side), rng, may_relabel=True)
 
-    def liveliest(self, example: Example, side: int, rng: Rng) -> Scene:
+    def liveliest(self, example: Example, side: int, rng: Rng) -> tuple[Scene, Floats]:
         """A crop that holds the frame's strongest motion, which is its fish if it has any."""
-        background = self._pixels[example.background or example.image]
-        change = motion_map(self._pixels[example.image], background, _MOTION_CELL)
-        spot = (np.array(cv2.minMaxLoc(change)[3]) + 0.5) * _MOTION_CELL
+        motion = example.motion
+        spot = None if motion is None else (np.array(cv2.minMaxLoc(motion)[3]) + 0.5) * CELL
         matrix = crop_matrix(example, self._turning(rng), side, rng, spot)
-        return self._scene(example, matrix, (side, side), rng, may_relabel=False)
+        return self._hinted(example, matrix, (side, side), rng)
+
+    def whole(self, example: Example, size_wh: tuple[int, int], rng: Rng) -> tuple[Scene, Floats]:
+        return self._hinted(example, whole_matrix(example, size_wh, rng), size_wh, rng)
+
+    def _hinted(
+        self, example: Example, matrix: Floats, size_wh: tuple[int, int], rng: Rng
+    ) -> tuple[Scene, Floats]:
+        """A scene, and by cell the log odds of where its unmarked fish is, so that the network
+        need not search for it. A scene that is shown as a still gets them too."""
+        columns, rows = (-(-side // self._stride) for side in size_wh)
+        odds = np.ones((rows, columns), np.float32)
+        if example.motion is not None:
+            by_cell = matrix * (CELL, CELL, 1) / self._stride
+            odds = np.maximum(warp(example.motion, by_cell, (columns, rows)), 0.5)
+        scene = self._scene(example, matrix, size_wh, rng, may_relabel=False)
+        return scene, 2 * np.log(odds / odds.max())
 
     def _turning(self, rng: Rng) -> Floats:
         least, most, stretch, degrees, _ = _GEOMETRY[self._augmentation]
@@ -71,10 +87,6 @@ class Augmenter:
         if self._augmentation == "plain":
             linear = np.linalg.matrix_power([[0, -1], [1, 0]], rng.integers(4)) @ linear
         return linear
-
-    def whole(self, example: Example, size_wh: tuple[int, int], rng: Rng) -> Scene:
-        matrix = whole_matrix(example, size_wh, rng)
-        return self._scene(example, matrix, size_wh, rng, may_relabel=False)
 
     def _scene(
         self,

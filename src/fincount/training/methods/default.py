@@ -11,13 +11,13 @@ from fincount.core.arrays import Floats
 from fincount.training import losses
 from fincount.training.augment.augmenter import Augmenter
 from fincount.training.augment.pairs import ranked_pair
-from fincount.training.augment.scene import BACKGROUND, IMAGE, Rng, Scene
+from fincount.training.augment.scene import Rng, Scene
 from fincount.training.data import TrainingData
 from fincount.training.methods.base import Arrays, Method, Tensors, draw, floats
 from fincount.training.networks import Network
 from fincount.training.recipes import DENSE, Recipe
 from fincount.training.store import Example
-from fincount.training.targets import KNOWN, UNKNOWN, knowledge_map, motion_map, target_maps
+from fincount.training.targets import KNOWN, UNKNOWN, knowledge_map, target_maps
 
 _OUTSIDE_SHARE = 0.05
 _MAY_BE_A_FISH = 0.2
@@ -42,12 +42,14 @@ class DefaultMethod(Method):
         unlocated = [example for example in data.labelled if not example.placed]
         hinted = sum(bool(e.background and np.isnan(e.count)) for e in unlocated)
         self._by_motion = hinted > 0.9 * len(unlocated)
-        # Crowded frames hold most of the fish, and most of the error.
-        crowding = np.array([1 + len(example.fish) / 15 for example in data.labelled])
+        # Crowds, and things that pass for fish, hold most of the error.
+        crowding = np.array([1 + len(e.fish) / 15 + len(e.noise) for e in data.labelled])
         dense = recipe.architecture.stride == DENSE.architecture.stride
         self._crop_odds = _odds(data.weights * located * (crowding if dense else 1))
+        # A guessed box may be wrong, but its frame's label still holds.
+        weak = ~located | (present & [example.motion is not None for example in data.labelled])
         # Frames with fish somewhere teach nothing without empty ones to tell them from.
-        self._weak_odds = _odds(_odds(data.weights * ~located) + _odds(data.weights * empty))
+        self._weak_odds = _odds(_odds(data.weights * weak) + _odds(data.weights * empty))
         shapes = [example.image.shape[1::-1] for example in unlocated]
         width, height = np.median(shapes or [(0, 0)], axis=0).astype(int).tolist()
         self._whole_wh = (width, height)
@@ -64,18 +66,18 @@ class DefaultMethod(Method):
             arrays["crops"] = np.stack([scene.stack() for scene in scenes])
             arrays["targets"] = np.stack([_targets(scene, stride) for scene in scenes])
         if self._weak:
-            # In one frame of three the strongest motion is not the fish, so some are seen whole.
-            cropped = self._by_motion and rng.random() > 0.2
+            # Motion that is too faint for a box is often not the fish, so many are seen whole.
+            cropped = self._by_motion and rng.random() > 0.5
             count = self._weak * (fewer if cropped else 1 / _WHOLE_FRAME_COST)
             examples = self._draw(self._weak_odds, max(2, math.ceil(count)), rng)
-            scenes = [
+            hinted = [
                 self._augmenter.liveliest(example, side, rng)
                 if cropped
                 else self._augmenter.whole(example, self._whole_wh, rng)
                 for example in examples
             ]
-            arrays["weak"] = np.stack([scene.stack() for scene in scenes])
-            arrays["hints"] = np.stack([_hints(scene, stride) for scene in scenes])
+            arrays["weak"] = np.stack([scene.stack() for scene, _ in hinted])
+            arrays["hints"] = np.stack([hints[None] for _, hints in hinted])
             arrays["counts"] = floats([np.nan if cropped else e.count for e in examples])
             arrays["present"] = floats([example.present for example in examples])
         if self.recipe.ranking == "crops" and self.data.unlabelled:
@@ -95,7 +97,7 @@ class DefaultMethod(Method):
             # One pass for both, so that half-blank pairs do not skew the batch statistics alone.
             stacks = torch.cat([batch[name] for name in ("crops", "pairs") if name in batch])
             raw, ranked = network(stacks).tensor_split([len(batch["crops"])])
-            terms.append(_located_loss(raw, batch["targets"]))
+            terms.append(_located_loss(raw, batch["targets"], self.recipe.size_weight))
             if len(ranked):
                 more, fewer = F.softplus(ranked[:, 0]).chunk(2)
                 terms.append(0.1 * losses.ranking_loss(more, fewer) * more[0].numel() / len(more))
@@ -114,14 +116,7 @@ def _targets(scene: Scene, stride: int) -> Floats:
     return np.concatenate([target_maps(scene.fish, size_wh, stride), known[None]])
 
 
-def _hints(scene: Scene, stride: int) -> Floats:
-    """Log odds of where an unmarked fish is, so that the network need not search for it."""
-    background = scene.layers[BACKGROUND if scene.has_context else IMAGE]
-    change = motion_map(scene.layers[IMAGE], background, stride)
-    return np.asarray(2 * np.log(change / change.max()))[None]
-
-
-def _located_loss(raw: Tensor, targets: Tensor) -> Tensor:
+def _located_loss(raw: Tensor, targets: Tensor, size_weight: float) -> Tensor:
     density, centres, _, _, size_weights, knowledge = targets.unbind(1)
     counts = density.sum((1, 2))
     # Where the labels are silent, whatever the network takes for a fish is left alone.
@@ -133,7 +128,7 @@ def _located_loss(raw: Tensor, targets: Tensor) -> Tensor:
     per_cell = (
         0.3 * losses.poisson_loss(F.softplus(raw[:, 0]), density) * judged
         + losses.focal_loss(raw[:, 1], centres) * judged * stress
-        + 0.25 * (raw[:, 3:] - targets[:, 2:4]).abs().sum(1) * size_weights
+        + size_weight * (raw[:, 3:] - targets[:, 2:4]).abs().sum(1) * size_weights
     )
     per_frame, countable = per_cell.sum((1, 2)), (knowledge == KNOWN).flatten(1).all(1)
     # Crowds weigh more than lone fish, but not so much more that they drown them.
