@@ -26,7 +26,7 @@ def test_the_camera_model_counts_drawn_fish_and_leaves_empty_water_empty(reef, s
     assert metrics["false_event_clips"] == 0
 
 
-def test_passage_in_sonar_is_counted_and_measured_by_the_river_model(tmp_path, survey):
+def test_passage_in_sonar_is_counted_and_measured_by_default(tmp_path, survey):
     river = Scenario(4, 150, fps=10, river=True, window_m=(2, 7))
     labels = write_scenarios(tmp_path / "river", [river], seed=3)
     true = pd.read_csv(labels.with_name("crossings.csv")).sort_values("frame")
@@ -42,3 +42,9 @@ def test_the_sonar_model_counts_schools_of_any_size(tmp_path):
     assert metrics["mae"] < 0.25 * metrics["mean_count"]
     assert metrics["by_count"]["0"]["mae"] < 0.5
     assert metrics["coverage"] > 0.7
+
+
+def test_the_sonar_model_takes_neither_bubbles_nor_nets_for_a_school(tmp_path):
+    scenes = [Scenario(0, 6, nets=n % 2, bubbles=1, window_m=(3, 10), fps=3) for n in range(4)]
+    metrics = fincount.evaluate("sonar", write_scenarios(tmp_path, scenes, seed=3)).metrics
+    assert metrics["mae"] < 10

@@ -76,3 +76,16 @@ def test_a_fingerprint_goes_by_content_and_its_recipe_is_fixed(tmp_path):
     assert fingerprint(large) == "644d2d0cb9184b0d928f80f1"
     overwrite(large, large.stat().st_size - 1, b"!")
     assert fingerprint(large) != "644d2d0cb9184b0d928f80f1"
+
+
+def test_lone_fish_are_counted_by_their_peaks_and_a_school_by_its_density():
+    candidates = Detections.of(np.zeros((102, 2)), 0.9)
+    observations = Observations.from_arrays(
+        candidates,
+        np.repeat([0, 1], [2, 100]),
+        top=np.full(2, 0.9),
+        density_sum=np.array([3.0, 400.0]),
+        uncertainty=0.5,
+    )
+    counts = estimate(observations, Calibration(peak_weight=1, peaks_fade_at=25)).counts
+    assert counts.count.tolist() == [2, 399]

@@ -72,6 +72,17 @@ def test_marking_one_of_two_fish_in_line_never_makes_an_echo_of_either(marked, f
     assert sorted(found.track) == [0, 1]
 
 
+@pytest.mark.parametrize(("last_frame", "crossed"), [(10, [1]), (19, [0, 1])])
+def test_a_track_that_hands_its_fish_over_at_the_line_is_no_second_crossing(last_frame, crossed):
+    frames = [np.arange(last_frame + 1), np.r_[6, 11:20]]
+    frame_of, track = np.concatenate(frames), np.repeat([0, 1], list(map(len, frames)))
+    xy = np.column_stack([0.1 * frame_of - 0.95, 5 + 0.1 * track])
+    order = np.argsort(frame_of, kind="stable")
+    fish, gate = Detections.of(xy, 0.6, track=track)[order], Gate.of("right", None, METRES)
+    found = find_crossings(fish, frame_of[order], np.full(len(fish), 0.5), gate)
+    assert sorted(found.track) == crossed
+
+
 def test_up_is_as_the_picture_is_shown():
     assert directions([line((9, 190), (9, 10))], "up") == {0: 1}
     assert directions([line((0, 2), (0, 8))], "up", corners=METRES, size=0.5) == {0: 1}

@@ -101,11 +101,13 @@ def counts_from(sums: FrameSums, calibration: Calibration) -> Counts:
 
 
 def expected_count(sums: FrameSums, calibration: Calibration) -> Floats:
-    weight, lesson = calibration.peak_weight, calibration.lesson
+    weight, lesson = np.full(len(sums.top), calibration.peak_weight, float), calibration.lesson
+    if calibration.peaks_fade_at:
+        weight /= 1 + (sums.density_sum / calibration.peaks_fade_at) ** 2
     fish = (1 - weight) * calibration.density_gain * sums.density_sum
-    if weight:
+    if calibration.peak_weight:
         fish = fish + weight * sums.peaks(calibration)
-    return fish * lesson.gain if lesson else fish
+    return np.asarray(fish * lesson.gain if lesson else fish)
 
 
 def interval(

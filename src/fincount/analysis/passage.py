@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fincount.analysis.linking import near_pairs
 from fincount.analysis.multipath import echo_tracks
 from fincount.analysis.tracks import Members
 from fincount.core.arrays import Bools, Floats, Ints
@@ -18,7 +19,8 @@ PASSAGE_FPS = 10.0
 @dataclass(frozen=True)
 class PassageRules:
     """A track crosses if it has `least_frames` and gets `least_travel` body lengths further. That
-    leaves out weed that sways over the line.
+    leaves out weed that sways over the line. One that ends just past the line does not cross if
+    another goes on from that spot within `handover_frames`, and crosses too.
 
     A school is too dense to track where `dense_fish` or more are within `band` body lengths of the
     line, and most have a neighbour within `dense_spacing` body lengths. That is judged, and the
@@ -27,6 +29,7 @@ class PassageRules:
 
     least_frames: int = 3
     least_travel: float = 0.5
+    handover_frames: int = 3
     band: float = 1.5
     dense_fish: int = 12
     dense_spacing: float = 1.0
@@ -75,10 +78,32 @@ def find_crossings(
     crosses &= np.abs(end - start) >= rules.least_travel * members.mean(lengths)
     if sonar_xy is not None and crosses.any():
         crosses &= ~echo_tracks(fish, frame_of, lengths, sonar_xy)
+    over = np.flatnonzero(crosses)
+    rows = members.last[over], nearest[over]
+    crosses[over] = ~_handed_over(fish.xy, frame_of, lengths, *rows, direction[over], rules)
     found = Crossings(
         members.track, frame_of[nearest], fish.xy[nearest], direction, fish.checked[nearest]
     )[crosses]
     return found[np.argsort(found.sample, kind="stable")]
+
+
+def _handed_over(
+    xy: Floats,
+    frame_of: Ints,
+    lengths: Floats,
+    last: Ints,
+    at_line: Ints,
+    direction: Ints,
+    rules: PassageRules,
+) -> Bools:
+    """Which crossings end where another then begins, so that both are of one fish. Each has the
+    row of its `last` fish, and of the one `at_line`."""
+    found = np.zeros(len(last), bool)
+    for step in range(1, rules.handover_frames + 1):
+        old, new = near_pairs(xy[last], frame_of[last] + step, xy[at_line], frame_of[at_line])
+        apart = np.linalg.norm(xy[last[old]] - xy[at_line[new]], axis=1) / lengths[last[old]]
+        found[old[(apart < 0.5) & (direction[old] == direction[new])]] = True
+    return found
 
 
 def find_flow(

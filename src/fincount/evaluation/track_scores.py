@@ -12,7 +12,7 @@ from fincount.core.observations import rows_of_frames
 from fincount.evaluation.predicted import GEOMETRY, Predicted
 from fincount.labels.labelset import LabelSet
 
-_EVERY_CROSSING = PassageRules(least_frames=2, least_travel=0)
+_EVERY_CROSSING = PassageRules(least_frames=2, least_travel=0, handover_frames=0)
 
 
 def track_scores(

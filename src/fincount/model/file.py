@@ -20,8 +20,7 @@ LOG, TAXA = "log.csv", "taxa.msgpack"
 MAX_BYTES = {CARD: 1 << 20, GRAPH: 1 << 29, WEIGHTS: 1 << 29} | dict.fromkeys(
     (FRAMES, LOG, TAXA), 1 << 27
 )
-RIVER_SONAR = "river-sonar"
-BUNDLED = ("camera", "sonar", RIVER_SONAR)
+BUNDLED = ("camera", "sonar")
 
 
 def locate(name_or_path: str | PathLike[str]) -> Path:
@@ -31,7 +30,9 @@ def locate(name_or_path: str | PathLike[str]) -> Path:
         return Path(__file__).with_name("bundled") / f"{name_or_path}.fincount"
     path = Path(name_or_path)
     if not path.is_file():
-        raise InputError(path, f"no such model file; the bundled models are {', '.join(BUNDLED)}")
+        raise InputError(
+            path, f"no such model file; the bundled models are {' and '.join(BUNDLED)}"
+        )
     return path
 
 

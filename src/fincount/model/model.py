@@ -178,7 +178,7 @@ def observe_windows(
 def load_model(
     model: str | PathLike[str] = "camera", threads: int | None = None, device: str = "cpu"
 ) -> Model:
-    """A bundled model by name (`camera`, `sonar` or `river-sonar`), or a `.fincount` file.
+    """A bundled model by name (`camera` or `sonar`), or a `.fincount` file, ready to run.
 
     >>> load_model("camera").card.name
     'camera'

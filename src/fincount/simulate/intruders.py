@@ -52,6 +52,14 @@ def cast_net(fan: Fan, rng: np.random.Generator) -> Intruder:
     return Intruder(shape, somewhere(fan, rng, 0.25), rng.normal(0, 0.03, 2), rng.uniform(0, 0.03))
 
 
+def bubbles(fan: Fan, rng: np.random.Generator) -> Intruder:
+    """The haze of a splash or a wake. It is as bright as a tight school, but has no bodies."""
+    spread = rng.uniform((0.25, 0.12), (1.3, 0.35))
+    xy = turned(rng.normal(0, spread, (rng.integers(300, 2500), 2)), rng.normal(0, 0.15))
+    haze = Echoes(xy, np.full(len(xy), 0.003 * decibels(rng.uniform(13, 26))))
+    return Intruder(haze, somewhere(fan, rng, 0.25), rng.normal(0, 0.04, 2), rng.uniform(0, 0.03))
+
+
 def debris(fan: Fan, rng: np.random.Generator) -> Intruder:
     """A tangle of weed or a branch: a crooked line with no body."""
     steps = turned(rng.normal((0, 0.012), 0.02, (rng.integers(50, 120), 2)), rng.normal(0, 0.7))

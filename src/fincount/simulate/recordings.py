@@ -137,6 +137,7 @@ def _write_recording(
         *(intruders.dolphin(fan, rng) for _ in range(scenario.dolphins)),
         *(intruders.cast_net(fan, rng) for _ in range(scenario.nets)),
         *(intruders.debris(fan, rng) for _ in range(scenario.debris)),
+        *(intruders.bubbles(fan, rng) for _ in range(scenario.bubbles)),
     ]
     scenery = [intruders.Riverside(fan, rng)] if scenario.rough else []
     # A river is sampled each hour, and a school on another day each time.

@@ -27,6 +27,7 @@ class Scenario:
     dolphins: int = 0
     nets: int = 0
     debris: int = 0
+    bubbles: int = 0
     window_m: tuple[float, float] | None = None
     beams: int | None = None
     fps: float | None = None
@@ -76,6 +77,7 @@ def draw_training_scene(
             draw_river(quantile, _TRAINING_FRAMES, rng),
             fish=0 if quantile < 0.12 else round(2 * 12**quantile),
             fps=fps,
+            bubbles=int(rng.random() < 0.08),
             any_heading=rng.random() < 0.35,
             bed=bed if rng.random() < 0.4 else None,
         )
@@ -83,6 +85,8 @@ def draw_training_scene(
         draw_scenario(0.1 + 0.9 * quantile, _TRAINING_FRAMES, rng),
         course=rng.choice([0, 0, np.pi / 2, *rng.uniform(-np.pi / 2, np.pi / 2, 2)]),
         fps=fps,
+        dolphins=int(rng.integers(4)),
+        bubbles=int(rng.random() < 0.3),
         rough=rng.random() < 0.3,
         bed=bed if rng.random() < 0.1 else None,
     )

@@ -13,7 +13,7 @@ from fincount.analysis.passage import PASSAGE_FPS
 from fincount.core.errors import FincountError, InputError
 from fincount.core.system import PathName
 from fincount.media.kinds import KINDS
-from fincount.model.file import BUNDLED, RIVER_SONAR
+from fincount.model.file import BUNDLED
 from fincount.results.run_info import RunInfo, either_way
 from fincount.results.settings import Settings
 from fincount.results.store import Store
@@ -105,9 +105,7 @@ def earlier_model(earlier: RunInfo, folder: Path) -> PathName | None:
         return found
     if not places:
         # None was asked for. Or this is results format 1, which has only the models' names.
-        if all(
-            names.get(kind) in (None, traits.model, RIVER_SONAR) for kind, traits in KINDS.items()
-        ):
+        if all(names.get(kind, traits.model) == traits.model for kind, traits in KINDS.items()):
             return None
         if (name := min(names.values())) in BUNDLED:
             return name

@@ -23,7 +23,7 @@ from fincount.core.version import __version__
 from fincount.labels import store as label_store
 from fincount.media.files import reader_of
 from fincount.model.crops import read_examples
-from fincount.model.file import BUNDLED, RIVER_SONAR, learned_frames
+from fincount.model.file import BUNDLED, learned_frames
 from fincount.model.runtime import resolve_device
 from fincount.results import cache, run_info, store, upgrade
 from fincount.results.cache import Cache
@@ -148,11 +148,10 @@ def _models(
     options: Options, recordings: list[Recording], glances: dict[str, Glance], device: str
 ) -> dict[str, tuple[str, ModelChoice]]:
     """Each recording's model, with its key in run.json."""
-    defaults = {"camera": "camera", "sonar": RIVER_SONAR if options.settings.upstream else "sonar"}
     wanted: dict[str, tuple[str, PathName]] = {
-        each.name: (_RENDERED, defaults["sonar"])
+        each.name: (_RENDERED, "sonar")
         if glances[each.name].rendered_sonar and not options.model
-        else (each.kind, options.model or defaults[each.traits.model])
+        else (each.kind, options.model or each.traits.model)
         for each in recordings
     }
     choices = {model: choose_model(model, device) for _, model in set(wanted.values())}

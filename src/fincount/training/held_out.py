@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from fincount.analysis.calibrate import (
+    CROWD,
     Truth,
     fit_counts,
     fit_intervals,
@@ -42,12 +43,14 @@ def starting_calibration(plan: Plan) -> Calibration:
     is_sonar = plan.recipe.augmentation == "sonar"
     # A dense school is part of its own background, and must not be discounted with it.
     return Calibration(
-        peak_weight=0.75 if sparse_points else 0.0,
+        peak_weight=0.75 if sparse_points or is_sonar else 0.0,
         presence_weights=(1.0, 1.0, 1.2),
         discounts_scenery=bool(sparse_points),
         pools_frames=True,
         keeps_to_fan=is_sonar,
         least_peak=0.2 * is_sonar,
+        # Lone fish are counted best one by one. In a school, their echoes run together.
+        peaks_fade_at=float(CROWD * is_sonar),
     )
 
 

@@ -8,7 +8,7 @@ from fincount.training.recipes import Recipe, Schedule
 
 _UNI_TASK = Recipe(
     "tarling-i",
-    Architecture("tarling", "resnet50.a1_in1k", stride=32),
+    Architecture("tarling", "resnet50.tv_in1k", stride=32),
     Sizing(exact_wh=(320, 576)),
     Schedule("drop", 1e-4, epochs=300, batch=10),
     "none",

@@ -33,7 +33,7 @@ def render(scene: Scene, rng: Rng, may_relabel: bool) -> None:
     stays_raw, removed = is_raw and style < 0.35, is_raw and may_relabel and style > 0.75
     if is_raw and may_relabel and rng.random() < 0.6:
         cut_off(scene, rng)
-    if is_raw and rng.random() < 0.5:
+    if is_raw and rng.random() < 0.4:
         break_up(scene, rng)
     if stays_raw:
         vary_gain(scene, rng)
@@ -79,12 +79,23 @@ def break_up(scene: Scene, rng: Rng) -> None:
     lit = layers[IMAGE, ::4, ::4]
     water = np.quantile(lit[lit > 0], 0.3) if lit.any() else 0
     least, more = rng.uniform(0, 8), rng.uniform(4, 22)
-    for number, layer in enumerate(layers):
+
+    def speckle() -> Floats:
         noise = cv2.resize(rng.standard_normal((rows, columns), np.float32), (width, height))
-        # Echoes cancel more than they add, and a median of many frames evens both out.
-        noise = np.minimum(noise, 0.5 * noise) * (0.3 if number == BACKGROUND else 1.5)
-        depth = least + more * ((layer - water) / 45).clip(0, 1.3)
-        scene.layers[number] = (layer + depth * noise).clip(1, 255) * (layer > 0)
+        # Echoes cancel more than they add.
+        return np.asarray(1.5 * np.minimum(noise, 0.5 * noise))
+
+    def strength(layer: Floats) -> Floats:
+        return np.asarray(more * ((layer - water) / 45).clip(0, 1.3))
+
+    # What lies still mostly keeps its glints from frame to frame, unless the water is rough.
+    steady = strength(layers[BACKGROUND]) * rng.choice([0, 0.8, 1]) if scene.has_context else 0
+    glints = speckle()
+    for number, layer in enumerate(layers):
+        kept = np.minimum(whole := strength(layer), steady)
+        # A median of many frames evens out the rest.
+        changing = (least + whole - kept) * speckle() * (0.2 if number == BACKGROUND else 1)
+        scene.layers[number] = (layer + kept * glints + changing).clip(1, 255) * (layer > 0)
 
 
 def vary_gain(scene: Scene, rng: Rng) -> None:
