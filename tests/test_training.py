@@ -23,7 +23,7 @@ from fincount.model.file import locate
 from fincount.training import loop
 from fincount.training.augment.scene import moved_boxes, turning, warp
 from fincount.training.export import load_network
-from fincount.training.motion import with_motion
+from fincount.training.motion import CELL, with_motion
 from fincount.training.recipes import CAMERA
 from fincount.training.store import Example, PixelStore
 from fincount.training.targets import CROWDED, KNOWN, UNKNOWN, knowledge_map, target_maps
@@ -243,7 +243,7 @@ def test_what_passes_is_boxed_and_what_always_sways_is_not(tmp_path):
         clip.append(Example(store.add(picture), background, present=True))
     found = with_motion(store, clip)
     for number, example in enumerate(found[:6]):
-        assert example.fish[:, :2] == pytest.approx(np.array([[32 * number + 48, 40]]), abs=4)
+        assert example.fish[:, :2] == pytest.approx(np.array([[32 * number + 48, 40]]), abs=CELL)
         assert not example.complete
     assert not any(example.placed for example in found[6:])
     counted = [replace(example, count=1) for example in clip]
