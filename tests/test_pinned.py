@@ -25,7 +25,7 @@ def test_frames_are_as_they_were(footage, survey, version):
     results = survey(write_clips(footage), model=STORED / version / "squares.fincount")
     pinned = pd.read_csv(STORED / version / "pinned_frames.csv")
     frames = pd.read_csv(results.folder / "frames.csv")
-    # Stills are no longer calibrated apart, and an interval around a fish is never one number.
+    # The pinned rows calibrate stills apart, and allow an interval of one number around a fish.
     pinned = pinned[~pinned["file"].str.contains("png")] if version == "v2" else pinned
     pinned["count_high"] += (pinned["count_low"] == pinned["count_high"]) & (pinned["count"] > 0)
     pd.testing.assert_frame_equal(frames.loc[pinned.index, list(pinned)], pinned, atol=2e-4)

@@ -225,15 +225,16 @@ def test_a_slow_answer_from_before_an_edit_does_not_take_the_place_of_a_newer_on
     held = []
     page.route("**/api/frame/**", lambda route: held.append((route, route.fetch())))
 
-    def wait_for_answers(number):
-        while len(held) < number:
+    # The page also asks by itself while the results settle, so the answers cannot be counted.
+    def wait_for_revisions(number):
+        while len({response.json()["revision"] for _, response in list(held)}) < number:
             page.wait_for_timeout(20)
 
     page.evaluate("import('/static/navigation.js').then((go) => void go.refresh())")
-    wait_for_answers(1)
+    wait_for_revisions(1)
     mark_stretch(page, 0, 9)
     shows(page, "#list", "MaxN 1")
-    wait_for_answers(2)
+    wait_for_revisions(2)
     for route, response in list(held):
         route.fulfill(response=response)
         page.wait_for_timeout(100)

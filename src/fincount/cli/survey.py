@@ -16,7 +16,7 @@ def survey(
     inputs: Annotated[list[Path], Argument(help="Videos, stills, sonar files or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", help="The results folder.")],
     model: Annotated[
-        str | None, Option(help="camera, sonar or a model file. By default, by kind of file.")
+        str | None, Option(help="camera, sonar or a model file. By default, the footage decides.")
     ] = None,
     fps: Annotated[
         float | None, Option(help=f"Frames to count in each second. By default, {DEFAULT_FPS:g}.")
