@@ -38,7 +38,11 @@ def starting_calibration(plan: Plan) -> Calibration:
     if architecture.head == "tarling":
         return Calibration(presence_weights=(0.0, 2.0, 2 * math.log(2)))
     if architecture.head != "pyramid" or with_fish["count"].isna().all():
-        return Calibration(counts=False, pools_frames=architecture.uses_context)
+        return Calibration(
+            counts=False,
+            discounts_scenery=plan.recipe.augmentation == "camera",
+            pools_frames=architecture.uses_context,
+        )
     sparse_points = with_fish["located"].any() and architecture.stride > 4
     is_sonar = plan.recipe.augmentation == "sonar"
     # A dense school is part of its own background, and must not be discounted with it.

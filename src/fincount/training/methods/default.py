@@ -40,7 +40,7 @@ class DefaultMethod(Method):
         self._crops = round(recipe.schedule.batch * (1 - weak_share))
         self._weak = recipe.schedule.batch * weak_share
         unlocated = [example for example in data.labelled if not example.placed]
-        hinted = sum(bool(e.background and np.isnan(e.count)) for e in unlocated)
+        hinted = sum(e.motion is not None and math.isnan(e.count) for e in unlocated)
         self._by_motion = hinted > 0.9 * len(unlocated)
         # Crowds, and things that pass for fish, hold most of the error.
         crowding = np.array([1 + len(e.fish) / 15 + len(e.noise) for e in data.labelled])
