@@ -98,6 +98,14 @@ def test_intervals_cover_nine_in_ten_in_every_band():
         assert 0.87 < inside[(expected >= low) & (expected < high)].mean() < 0.97
 
 
+def test_a_haze_of_density_is_taken_off_a_school_and_spares_a_few_fish():
+    counts = np.random.default_rng(0).integers(70, 300, 200).astype(float)
+    evidence = stills([0.9] * 200, counts / 1.1 + 6, 1.0)
+    calibration = fit_counts(Calibration(), evidence, Truth.of(counts))
+    assert counts_from(evidence, calibration).expected == pytest.approx(counts, abs=1.5)
+    assert counts_from(stills([0.9], 4.0, 1.0), calibration).count[0] >= 1
+
+
 def test_intervals_hold_in_the_worst_water_though_it_has_few_frames():
     rng = np.random.default_rng(0)
     water = np.repeat([0, 1], [1000, 100])

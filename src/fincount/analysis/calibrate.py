@@ -39,6 +39,8 @@ _FITTED = {
     "still_shift": ((-1.0, 1.0), 0.5),
     "density_gain": ((0.5, 2.0), 0.4),
 }
+# The same for the density's haze, as shares of the mean count.
+_MOST_HAZE, _HAZE_STEP = 0.05, 0.25
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,13 @@ def fit_counting(start: Calibration, sums: FrameSums, truth: Truth) -> Calibrati
         np.maximum(np.bincount(water, truth.count), frames),
         frames / (frames + MIN_FRAMES),
     )
-    bounds, steps = zip(*_FITTED.values(), strict=True)
-    first = np.array([getattr(start, name) for name in _FITTED])
+    usual = float(truth.count.mean())
+    fitted = _FITTED | {"density_haze": ((0.0, _MOST_HAZE * usual), _HAZE_STEP * usual)}
+    bounds, steps = zip(*fitted.values(), strict=True)
+    first = np.array([getattr(start, name) for name in fitted])
 
     def trial(values: Floats) -> Calibration:
-        chosen: dict[str, Any] = dict(zip(_FITTED, values.tolist(), strict=True))
+        chosen: dict[str, Any] = dict(zip(fitted, values.tolist(), strict=True))
         return replace(start, **chosen)
 
     def cost(values: Floats) -> float:
@@ -95,7 +99,13 @@ def fit_counting(start: Calibration, sums: FrameSums, truth: Truth) -> Calibrati
         pull = 0.1 * (((values - first) / steps) ** 2).sum() / len(truth) ** 0.5
         return float(trust @ (size + _BIAS_COST * bias**2) + pull)
 
-    return trial(scipy.optimize.minimize(cost, first, bounds=bounds, tol=1e-5).x.round(3))
+    # The values differ a hundredfold in size, so the search goes by their steps.
+    scale = np.array(steps)
+    limits = np.array(bounds) / scale[:, None]
+    best = scipy.optimize.minimize(
+        lambda each: cost(each * scale), first / scale, bounds=limits, tol=1e-7
+    )
+    return trial((best.x * scale).round(3))
 
 
 def fit_intervals(

@@ -104,7 +104,10 @@ def expected_count(sums: FrameSums, calibration: Calibration) -> Floats:
     weight, lesson = np.full(len(sums.top), calibration.peak_weight, float), calibration.lesson
     if calibration.peaks_fade_at:
         weight /= 1 + (sums.density_sum / calibration.peaks_fade_at) ** 2
-    fish = (1 - weight) * calibration.density_gain * sums.density_sum
+    density = sums.density_sum
+    if calibration.density_haze:
+        density = density**2 / (density + calibration.density_haze)
+    fish = (1 - weight) * calibration.density_gain * density
     if calibration.peak_weight:
         fish = fish + weight * sums.peaks(calibration)
     return np.asarray(fish * lesson.gain if lesson else fish)
