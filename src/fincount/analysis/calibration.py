@@ -28,9 +28,9 @@ class Calibration:
             judged alone. Without motion to give them away, more of its fish are missed.
         peak_weight: The candidates' share of the count. The rest is the density's sum, times
             `density_gain`, which still holds where fish are too dense to tell apart.
-        density_haze: What the empty parts of a picture add to that sum. It is taken off a large sum
-            in full, and never takes all of a small one.
         peaks_fade_at: Above 0, that share falls as the density's sum grows, to half at this sum.
+        density_haze: What the empty parts of a picture add to the density's sum. It is taken off
+            a large sum in full, and never takes all of a small one.
         presence_weights: Give `p_fish` from the top score, the density's sum and a constant.
         fish_threshold: The `p_fish` from which a frame is taken to have fish.
         band_reach: For each band of the count, how many times the error scale an interval reaches
