@@ -12,6 +12,7 @@ from fincount.analysis.calibrate import (
     fit_intervals,
     fit_presence,
     for_other_sites,
+    presence_for_other_sites,
 )
 from fincount.analysis.calibration import Calibration
 from fincount.analysis.counts import counts_from, sums_of
@@ -136,3 +137,18 @@ def test_probabilities_are_calibrated_and_the_threshold_keeps_its_recall():
     assert calibration.presence_weights == pytest.approx((0.5, 0, 1), abs=0.12)
     p = counts_from(evidence, calibration).p_fish
     assert (p[present] >= calibration.fish_threshold).mean() == pytest.approx(0.95, abs=0.002)
+
+
+def test_a_few_easy_sites_do_not_set_a_threshold_that_loses_fish_at_the_next():
+    rng, start = np.random.default_rng(1), Calibration(presence_weights=(2.5, 0, 1.55))
+    present = np.arange(600) % 2 == 0
+    logits = rng.normal(np.where(present, 2, -1), 0.8)
+    fitted = fit_presence(start, stills(1 / (1 + np.exp(-logits)), density_sum=1.0), present)
+
+    def finds_a_fainter_fish(sites):
+        calibration = presence_for_other_sites(start, fitted, sites)
+        p_fish = counts_from(stills([0.5], density_sum=1.0), calibration).p_fish
+        return p_fish[0] >= calibration.fish_threshold
+
+    assert finds_a_fainter_fish(sites=3)
+    assert not finds_a_fainter_fish(sites=300)

@@ -17,7 +17,7 @@ from fincount.analysis.counts import (
     still_error_scale,
 )
 from fincount.analysis.metrics import recall_threshold
-from fincount.analysis.rescore import expit
+from fincount.analysis.rescore import expit, logit
 from fincount.core.arrays import Bools, Floats, Ints
 from fincount.core.columns import Columns
 from fincount.core.observations import FrameOutputs
@@ -31,6 +31,7 @@ _BAND_EDGES = (0.5, 1.5, 3.5, 10.0, 30.0, 100.0)
 _FOLDS = 5
 _BIAS_COST = 3
 _FEWEST_OF_A_WATER = 20
+_SITES_FOR_HALF_TRUST = 6
 # Each value that is fitted: its bounds, and a change in it that needs some evidence.
 _FITTED = {
     "peak_weight": ((0.0, 1.0), 0.5),
@@ -213,6 +214,24 @@ def fit_presence(
     fitted = replace(start, presence_weights=(top, total, offset))
     fish = expit(features @ fitted.presence_weights)[present]
     return replace(fitted, fish_threshold=float(np.clip(recall_threshold(fish), 0.05, highest)))
+
+
+def presence_for_other_sites(start: Calibration, fitted: Calibration, sites: int) -> Calibration:
+    """The fitted `p_fish` and threshold, as far as that many sites can vouch for them.
+
+    A site's frames are all easy or all hard together, so they are one piece of evidence.
+    """
+    own, found = (
+        np.r_[each.presence_weights, logit(np.array(each.fish_threshold))]
+        for each in (start, fitted)
+    )
+    trust = sites / (sites + _SITES_FOR_HALF_TRUST)
+    top, total, offset, threshold = (own + trust * (found - own)).tolist()
+    return replace(
+        fitted,
+        presence_weights=(top, total, offset),
+        fish_threshold=float(expit(np.array(threshold))),
+    )
 
 
 def conformal_quantile(scores: Floats, coverage: float) -> float:

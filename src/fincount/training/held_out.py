@@ -12,6 +12,7 @@ from fincount.analysis.calibrate import (
     fit_intervals,
     fit_presence,
     for_other_sites,
+    presence_for_other_sites,
 )
 from fincount.analysis.calibration import Calibration
 from fincount.analysis.counts import FrameSums, counts_from, expected_count, sums_of
@@ -37,11 +38,15 @@ def starting_calibration(plan: Plan) -> Calibration:
         return replace(plan.origin.card.calibration, lesson=None)
     if architecture.head == "tarling":
         return Calibration(presence_weights=(0.0, 2.0, 2 * math.log(2)))
-    if architecture.head != "pyramid" or with_fish["count"].isna().all():
+    if architecture.head != "pyramid":
+        return Calibration(counts=False)
+    if with_fish["count"].isna().all():
         return Calibration(
             counts=False,
+            # Even odds at the score where a candidate counts for half a fish.
+            presence_weights=(2.5, 0.0, 1.55),
             discounts_scenery=plan.recipe.augmentation == "camera",
-            pools_frames=architecture.uses_context,
+            pools_frames=True,
         )
     sparse_points = with_fish["located"].any() and architecture.stride > 4
     is_sonar = plan.recipe.augmentation == "sonar"
@@ -68,6 +73,9 @@ def calibrate(model: Model, plan: Plan, progress: Progress) -> tuple[Calibration
         fitted = fit_presence(
             fitted, sums[told], truth["present"].to_numpy(bool)[told], 0.85 if tried_widely else 0.5
         )
+        if plan.holds_out_sites and not tried_widely:
+            sites = truth["site"].nunique()
+            fitted = presence_for_other_sites(model.card.calibration, fitted, sites)
     if fitted.counts:
         counted = truth["count"].notna().to_numpy()
         known = Truth(*(truth[name].to_numpy()[counted] for name in ("count", "water", "clip")))
