@@ -114,6 +114,12 @@ def test_xfish_halves_on_a_plateau_and_restarts_twice():
     )
 
 
+def test_xfish_slows_down_before_a_short_run_ends():
+    schedule = RECIPES["xfish-hm"].schedule
+    rates = [TrainingState(done=done).learning_rate(schedule) for done in (0.5, 0.65, 0.95)]
+    assert rates == pytest.approx([1e-4, 5e-5, 1e-4 / 16])
+
+
 def test_every_tenth_frame_of_a_clip_trains(tmp_path):
     write_video(tmp_path / "valid" / "a.mp4", [1] * 25)
     frames = every_tenth(fincount.read_labels(tmp_path)).frames

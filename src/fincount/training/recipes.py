@@ -10,7 +10,8 @@ from fincount.model.card import Architecture, CloserLook
 @dataclass(frozen=True)
 class Schedule:
     """`trapezoid` warms up, holds and cools. `drop` falls tenfold at two thirds. `plateau` halves
-    whenever validation stalls, and restarts. An epoch is `epoch_factor` times the frames."""
+    whenever validation stalls or the end nears, and restarts. An epoch is `epoch_factor` times the
+    frames."""
 
     shape: Literal["trapezoid", "constant", "drop", "plateau"]
     learning_rate: float

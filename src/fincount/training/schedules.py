@@ -7,6 +7,7 @@ from fincount.training.recipes import Schedule
 _WARM_UP, _WARM_UP_STEPS = 0.04, 300
 _COOL_DOWN = 0.4
 _HALVE_AFTER_CHECKS = 10
+_HALVED_BY = (0.6, 0.7, 0.8, 0.9)
 _RESTART_AFTER_CHECKS = 32
 
 
@@ -43,7 +44,9 @@ class TrainingState:
             case "drop":
                 factor = 1.0 if self.done < 2 / 3 else 0.1
             case "plateau":
-                factor = 0.9**self.restarts * 0.5**self.halvings
+                # A run that is cut short never stalls, and would end with its steps still large.
+                due = sum(self.done >= share for share in _HALVED_BY)
+                factor = 0.9**self.restarts * 0.5 ** max(self.halvings, due)
             case "constant":
                 factor = 1.0
         return schedule.learning_rate * factor
