@@ -49,6 +49,15 @@ def river(model: str, data: Path) -> None:
     )
 
 
+def beside_papers(model: str, data: Path) -> None:
+    """What a counter and a detector can both be asked, in waters apart from DeepFish."""
+    for water, stills in [("baited", True), ("fishway", True), ("river", True), ("river", False)]:
+        figures = fincount.evaluate(model, data / water / "labels.csv", stills=stills).metrics
+        shown = ("mae", "auc", "false_negative_rate", "false_positive_rate")
+        row = {key: round(figures[key], 3) for key in shown if figures[key] is not None}
+        print(water, "stills" if stills else "video", row)
+
+
 def write_video(path: Path, pictures: list[np.ndarray]) -> None:
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 3, {"preset": "veryfast"})
@@ -101,7 +110,7 @@ def blinded(model: str, data: Path) -> None:
 
 
 def main() -> None:
-    figures = {each.__name__: each for each in (counts, river, still, blinded)}
+    figures = {each.__name__: each for each in (counts, river, beside_papers, still, blinded)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", nargs="+", choices=figures)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
